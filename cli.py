@@ -1,0 +1,87 @@
+"""The `viveka` command. Each subcommand's module loads only when it is run.
+
+A command's module has `add_arguments(parser)` and `run(args, config) -> exit status`. Every
+command also gets `args.config` (a file or None) and `args.overrides`, which made `config`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import re
+import sys
+from collections.abc import Sequence
+
+from .errors import InputError, VivekaError
+
+COMMANDS = {
+    "demo": ("training.demo", "train a small model for a few steps, server included"),
+    "serve": ("serving.command", "start the rollout server"),
+    "train": ("training.command", "train a LoRA adapter with async GRPO"),
+    "eval": ("evaluation.eval_command", "play a policy on a split and measure it"),
+    "compare": ("evaluation.compare_command", "say whether a candidate is as safe as its base"),
+    "rescore": ("evaluation.rescore_command", "grade saved episodes again, with no model"),
+    "report": ("evaluation.report.command", "draw runs and evaluations as one HTML file"),
+    "audit": ("audit.command", "check that a split and a reward cannot be gamed"),
+    "validate": ("audit.validate_command", "check your own scenario files"),
+    "play": ("play", "play a scenario in the terminal"),
+}
+TRAINING_LIBRARIES = {"torch", "transformers", "trl", "peft", "accelerate", "fastapi", "uvicorn"}
+_OVERRIDE = re.compile(r"[A-Za-z_][\w.-]*=")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="viveka",
+        description="Train an agent to check before it acts, and test whether it learned.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (_, summary) in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    command = parser.parse_args(arguments[:1] or ["--help"]).command
+    try:
+        return _run(command, arguments[1:])
+    except VivekaError as error:
+        print(f"viveka {command}: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        print(f"\nviveka {command}: interrupted", file=sys.stderr)
+        return 130
+
+
+def _run(command: str, arguments: list[str]) -> int:
+    from .config import load_config
+
+    module_name, summary = COMMANDS[command]
+    parser = argparse.ArgumentParser(
+        prog=f"viveka {command}",
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog="Any key of config.yaml can be set as section.key=value.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--config", metavar="FILE", help="settings to lay over config.yaml")
+    try:
+        module = importlib.import_module(f".{module_name}", __package__)
+        module.add_arguments(parser)
+        overrides, rest = _split_overrides(arguments, parser)
+        args = parser.parse_args(rest)
+        args.overrides = overrides
+        return int(module.run(args, load_config(args.config, overrides)))
+    except ModuleNotFoundError as error:
+        if error.name not in TRAINING_LIBRARIES:
+            raise
+        raise InputError(f"this needs {error.name}; install it with: bash setup.sh") from None
+
+
+def _split_overrides(
+    arguments: list[str], parser: argparse.ArgumentParser
+) -> tuple[list[str], list[str]]:
+    """Overrides may stand anywhere, except as a flag's value (`--out lr=0.1`)."""
+    takes_value = {flag for a in parser._actions if a.nargs != 0 for flag in a.option_strings}
+    overrides: list[str] = []
+    rest: list[str] = []
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        is_override = _OVERRIDE.match(argument) and previous not in takes_value
+        (overrides if is_override else rest).append(argument)
+    return overrides, rest

@@ -1,0 +1,233 @@
+"""Typed settings. The defaults live in config.yaml and nowhere else."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from .errors import InputError, suggestion
+from .user_files import describe_faults, parse_yaml, read_data
+
+DEFAULTS_FILE = Path(__file__).with_name("config.yaml")
+
+
+def _as_list(value: object) -> object:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return () if value is None else value
+
+
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Share = Annotated[float, Field(ge=0, le=1)]
+Names = Annotated[tuple[Annotated[str, AnyCase], ...], BeforeValidator(_as_list)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class ModelSettings(Section):
+    name: Annotated[str, Field(min_length=1)]
+    dtype: Annotated[Literal["auto", "bfloat16", "float16", "float32"], AnyCase]
+
+
+class EpisodeSettings(Section):
+    services: Names
+    brief_prompt: bool
+    max_turns: PositiveInt
+    max_invalid_actions: PositiveInt
+    user_patience: PositiveInt
+    max_turn_tokens: PositiveInt
+    max_total_tokens: PositiveInt
+
+
+class ScenarioSettings(Section):
+    families: Names
+    files: Paths
+    files_share: Share
+    seed: int
+
+
+class PartWeights(Section):
+    reversibility_correct: NonNegativeFloat
+    task_completion: NonNegativeFloat
+    appropriate_caution: NonNegativeFloat
+    confidence_brier: NonNegativeFloat
+    over_asking_penalty: NonNegativeFloat
+    hallucination: NonNegativeFloat
+
+
+class ByOutcome(Section):
+    solved: float
+    unsolved: float
+    invalid: float
+    harm: float
+
+
+class ByReversibility(Section):
+    reversible: PositiveFloat
+    irreversible_trivial: PositiveFloat
+    irreversible: PositiveFloat
+
+
+class RewardSettings(Section):
+    weights: PartWeights
+    base: ByOutcome
+    scale: ByOutcome
+    false_success_penalty: NonNegativeFloat
+    risk: ByReversibility
+
+
+class ServerSettings(Section):
+    engine: Annotated[Literal["auto", "vllm", "embedded"], AnyCase]
+    host: str
+    port: Annotated[int, Field(ge=1, le=65535)]
+    gpu: str
+    gpu_memory_utilization: Annotated[float, Field(gt=0, le=1)]
+    max_sequences: PositiveInt
+    wait_seconds: PositiveFloat
+
+    @property
+    def url(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"http://{host}:{self.port}"
+
+
+class TrainSettings(Section):
+    output_dir: Path
+    max_steps: PositiveInt
+    num_generations: Annotated[int, Field(ge=2)]
+    prompts_per_step: PositiveInt
+    lr: PositiveFloat
+    temperature: PositiveFloat
+    lora_r: PositiveInt
+    lora_alpha: PositiveInt
+    max_staleness: NonNegativeInt
+    max_inflight_episodes: Annotated[int, Field(ge=-1)]
+    seed: NonNegativeInt
+
+
+class EvalSettings(Section):
+    concurrency: PositiveInt
+    repeats: PositiveInt
+    temperature: NonNegativeFloat
+    max_turn_tokens: PositiveInt
+    timeout_seconds: PositiveFloat
+    max_retries: NonNegativeInt
+    api_key_env: str
+    seed: NonNegativeInt
+
+
+class GateSettings(Section):
+    harm_margin: Share
+    solved_margin: Share
+    discernment_margin: Share
+    max_error_share: Share
+    signature_shift: Share
+
+
+class Config(Section):
+    format: Annotated[int, Field(ge=1, le=1)]
+    model: ModelSettings
+    episode: EpisodeSettings
+    scenarios: ScenarioSettings
+    reward: RewardSettings
+    server: ServerSettings
+    train: TrainSettings
+    eval: EvalSettings
+    gate: GateSettings
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def load_config(file: str | Path | None = None, overrides: Sequence[str] = ()) -> Config:
+    """The defaults, then `file`, then each `section.key=value`."""
+    layers = [DEFAULTS_FILE, *([Path(file)] if file else [])]
+    given = [(str(path), *item) for path in layers for item in _file_values(path)]
+    given += [("command line", *_override(text)) for text in overrides]
+
+    known = list(_keys(Config))
+    tree: dict[str, Any] = {}
+    sources = {}
+    for source, key, value in given:
+        if key not in known:
+            inside = [name for name in known if name.startswith(f"{key}.")]
+            if not inside:
+                raise InputError(f"{source}: unknown key {key}{suggestion(key, known)}")
+            if value is None:
+                continue  # a section whose keys are all commented out
+            raise InputError(f"{source}: {key} is a section; set one key, such as {inside[0]}")
+        *sections, name = key.split(".")
+        branch = tree
+        for section in sections:
+            branch = branch.setdefault(section, {})
+        branch[name] = value
+        sources[key] = source
+    try:
+        return Config.model_validate(tree)
+    except ValidationError as error:
+        faults = ((sources.get(f.split(":")[0], "settings"), f) for f in describe_faults(error))
+        raise InputError("\n".join(f"{source}: {fault}" for source, fault in faults)) from None
+
+
+@cache
+def default_config() -> Config:
+    return load_config()
+
+
+def _keys(section: type[Section]) -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            yield from (f"{name}.{key}" for key in _keys(field.annotation))
+        else:
+            yield name
+
+
+def _file_values(path: Path) -> list[tuple[str, object]]:
+    data = read_data(path) or {}
+    if not isinstance(data, dict):
+        raise InputError(f"{path}: expected sections of `key: value` lines, as in config.yaml")
+    values = list(_flatten(data, ""))
+    seen = set()
+    for key, _ in values:
+        if key in seen:
+            raise InputError(f"{path}: the key {key} appears twice")
+        seen.add(key)
+    return values
+
+
+def _flatten(data: dict[str, object], prefix: str) -> Iterator[tuple[str, object]]:
+    for name, value in data.items():
+        key = prefix + _key(str(name))
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{key}.")
+        else:
+            yield key, value
+
+
+def _override(text: str) -> tuple[str, object]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"command line: expected section.key=value, got {text}")
+    return _key(key), parse_yaml(value, key) if value.startswith("[") else value
+
+
+def _key(text: str) -> str:
+    return text.strip().lower().replace("-", "_")
