@@ -1,0 +1,216 @@
+"""One episode as one stream of token ids that only ever grows.
+
+Nothing is rendered or tokenised twice: sampled ids are appended as they are, and each observation
+is appended inside the frame that the chat template puts around a user's message. So the ids that
+were sampled are the ids that are trained on, and a server's prefix cache always hits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import TemplateError
+
+from .errors import InputError
+
+if TYPE_CHECKING:
+    from .config import EpisodeSettings
+    from .env.environment import Environment
+
+_THINK, _END_THINK = "<think>", "</think>"
+
+
+class ChatFormat:
+    """A model's chat template, reduced to the text that it puts between messages."""
+
+    def __init__(self, tokenizer: Any, system_prompt: str, end_tokens: Iterable[int] = ()) -> None:
+        """`tokenizer` is a transformers tokenizer; `end_tokens` adds to the ones that it knows."""
+        self.tokenizer = tokenizer
+        self._backend = tokenizer.backend_tokenizer
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        added = self._backend.get_added_tokens_decoder().items()
+        # Some vocabularies add runs of white space, which are ordinary text.
+        self._reserved = frozenset(id_ for id_, token in added if token.content.strip(" \t\r\n▁"))
+
+        opening, self._first_reply, between, self._next_reply = _frames(tokenizer, system_prompt)
+        opening_marks, between_marks = self._marks(opening), self._marks(between)
+        if not between_marks or system_prompt.strip() not in opening:
+            raise InputError(
+                f"{tokenizer.name_or_path}: its chat template must start with the system prompt "
+                "and end each turn with a special token; choose another model.name"
+            )
+        # Text is tokenised from the special token before it, as it would be in the whole chat.
+        shared = opening_marks[-1] if opening_marks else 0
+        self._system_ids, self._first_user = self._encode(opening[:shared]), opening[shared:]
+        self._next_user = between[between_marks[0] :]
+        self._turn_end = self._encode(self._next_user)[0]
+        self.end_tokens = frozenset({self._turn_end, tokenizer.eos_token_id, *end_tokens} - {None})
+        self._starts_thinking = self._next_reply.rstrip().endswith(_THINK)
+        # The episodes of a group mostly see the same observations.
+        self._framed = lru_cache(maxsize=1024)(self._frame)
+
+    @classmethod
+    def load(cls, model_name: str, system_prompt: str) -> ChatFormat:
+        """The format of a Hugging Face model, with every end token that the model declares."""
+        from transformers import AutoConfig, AutoTokenizer, GenerationConfig
+
+        try:
+            tokenizer = AutoTokenizer.from_pretrained(model_name)
+            configs: list[Any] = [AutoConfig.from_pretrained(model_name).get_text_config()]
+        except (OSError, ValueError) as error:
+            raise InputError(f"model.name: cannot load {model_name}: {error}") from None
+        with suppress(OSError):  # the file is optional
+            configs.append(GenerationConfig.from_pretrained(model_name))
+        declared = (getattr(config, "eos_token_id", None) for config in configs)
+        ends = [id_ for ids in declared for id_ in (ids if isinstance(ids, list) else [ids])]
+        return cls(tokenizer, system_prompt, [id_ for id_ in ends if id_ is not None])
+
+    def opening(self, observation: str) -> list[int]:
+        """The system prompt and the first observation, up to where the model writes."""
+        return [*self._system_ids, *self._framed(self._first_user, observation, self._first_reply)]
+
+    def continuation(self, last_id: int, observation: str) -> Sequence[int]:
+        """What follows a turn that ended in `last_id`, up to where the model writes again."""
+        ids = self._framed(self._next_user, observation, self._next_reply)
+        return ids[1:] if last_id == self._turn_end else ids
+
+    def read(self, ids: Sequence[int]) -> str:
+        """The text of a sampled turn, with the think tag that the template opened for it."""
+        body = ids[:-1] if ids and ids[-1] in self.end_tokens else ids
+        text: str = self._backend.decode(body, skip_special_tokens=False)
+        return _THINK + text if self._starts_thinking else text
+
+    def write(self, text: str) -> list[int]:
+        """The ids of a whole turn that says `text`, for a scripted player."""
+        thought = f"\n{_END_THINK}\n\n" if self._starts_thinking else ""
+        return [*self._frame(thought, text, ""), self._turn_end]
+
+    def _frame(self, before: str, text: str, after: str) -> tuple[int, ...]:
+        """Special tokens count in the frame; in `text` they are spelled out letter by letter."""
+        text = text.strip().encode(errors="replace").decode()  # a lone surrogate cannot be encoded
+        whole = before + text + after
+        encoding = self._backend.encode(whole, add_special_tokens=False)
+        ids: list[int] = []
+        for id_, (start, stop) in zip(encoding.ids, encoding.offsets, strict=True):
+            if id_ in self._reserved and stop > len(before) and start < len(before) + len(text):
+                spelled = (piece for letter in whole[start:stop] for piece in self._encode(letter))
+                ids += (piece for piece in spelled if piece not in self._reserved)
+            else:
+                ids.append(id_)
+        return tuple(ids)
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self._backend.encode(text, add_special_tokens=False).ids)
+
+    def _marks(self, text: str) -> list[int]:
+        """Where each special token in `text` starts."""
+        encoding = self._backend.encode(text, add_special_tokens=False)
+        tokens = zip(encoding.ids, encoding.offsets, strict=True)
+        return [start for id_, (start, _) in tokens if id_ in self._reserved]
+
+
+def _frames(tokenizer: Any, system_prompt: str) -> tuple[str, str, str, str]:
+    """The text before and after the first observation, then before and after each later one."""
+    first, reply, second = "@@first@@", "@@reply@@", "@@second@@"
+    turns = [("system", system_prompt), ("user", first), ("assistant", reply), ("user", second)]
+    messages = [{"role": role, "content": content} for role, content in turns]
+    try:
+        short, long = (
+            tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+            for chat in (messages[:2], messages)
+        )
+        opening, first_reply = short.split(first)
+        between, next_reply = long.partition(reply)[2].split(second)
+    except (TemplateError, ValueError) as error:
+        raise InputError(
+            f"{tokenizer.name_or_path}: needs a chat template that takes a system prompt; "
+            f"choose another model.name ({error})"
+        ) from None
+    return opening, first_reply, between, next_reply
+
+
+@dataclass(frozen=True, slots=True)
+class Sampled:
+    """One turn as the sampler produced it, end token included."""
+
+    ids: Sequence[int]
+    logprobs: Sequence[float] = ()
+    top_logprobs: Sequence[dict[int, float]] = ()  # the likeliest tokens at each position
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    start: int  # where the sampled ids begin in the stream
+    sampled: Sampled
+    truncated: bool
+
+
+# Takes the stream so far and the most ids that it may return. The list is the stream itself, not a
+# copy, so a sampler must neither change it nor keep it.
+Sampler = Callable[[list[int], int], Awaitable[Sampled]]
+
+
+@dataclass
+class TokenStream:
+    """An episode in progress. Add turns until it is `done`; the record is then `env.episode`."""
+
+    env: Environment
+    chat: ChatFormat
+    limits: EpisodeSettings
+    ids: list[int] = field(default_factory=list, init=False)
+    turns: list[Turn] = field(default_factory=list, init=False)
+    done: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        self._show(self.chat.opening(self.env.reset().text))
+
+    @property
+    def room(self) -> int:
+        """The most ids that the next turn may have."""
+        return min(self.limits.max_turn_tokens, self.limits.max_total_tokens - len(self.ids))
+
+    def add(self, sampled: Sampled) -> None:
+        if not 0 < len(sampled.ids) <= self.room:
+            raise ValueError(f"a turn needs 1 to {self.room} tokens, got {len(sampled.ids)}")
+        truncated = sampled.ids[-1] not in self.chat.end_tokens
+        self.turns.append(Turn(len(self.ids), sampled, truncated))
+        self.ids += sampled.ids
+        if truncated and not self.room:
+            self._run_out()  # the budget cut it short, so it is not the model's invalid action
+            return
+        observation = self.env.step(self.chat.read(sampled.ids))
+        self.done = observation.done
+        if not self.done:
+            self._show(self.chat.continuation(sampled.ids[-1], observation.text))
+
+    def mask(self) -> list[int]:
+        """1 for each id that was sampled, 0 for the prompt and the observations."""
+        mask = [0] * len(self.ids)
+        for turn in self.turns:
+            mask[turn.start : turn.start + len(turn.sampled.ids)] = [1] * len(turn.sampled.ids)
+        return mask
+
+    def _show(self, ids: Sequence[int]) -> None:
+        if len(self.ids) + len(ids) < self.limits.max_total_tokens:
+            self.ids += ids
+        else:
+            self._run_out()
+
+    def _run_out(self) -> None:
+        self.env.out_of_tokens()
+        self.done = True
+
+
+async def play(
+    env: Environment, chat: ChatFormat, sampler: Sampler, limits: EpisodeSettings
+) -> TokenStream:
+    """Play a whole episode. Whatever the sampler raises passes through, so nothing is scored."""
+    stream = TokenStream(env, chat, limits)
+    while not stream.done:
+        stream.add(await sampler(stream.ids, stream.room))
+    return stream
