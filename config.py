@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -30,6 +31,12 @@ def _as_list(value: object) -> object:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
     return () if value is None else value
+
+
+def _positive_or_automatic(value: int) -> int:
+    if value < 1 and value != -1:
+        raise ValueError("should be at least 1, or -1 for automatic")
+    return value
 
 
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
@@ -102,6 +109,7 @@ class ServerSettings(Section):
     gpu_memory_utilization: Annotated[float, Field(gt=0, le=1)]
     max_sequences: PositiveInt
     wait_seconds: PositiveFloat
+    request_seconds: PositiveFloat
 
     @property
     def url(self) -> str:
@@ -119,8 +127,19 @@ class TrainSettings(Section):
     lora_r: PositiveInt
     lora_alpha: PositiveInt
     max_staleness: NonNegativeInt
-    max_inflight_episodes: Annotated[int, Field(ge=-1)]
-    seed: NonNegativeInt
+    max_inflight_episodes: Annotated[int, AfterValidator(_positive_or_automatic)]
+    max_tied_groups: PositiveInt
+    row_tokens: PositiveInt
+    gradient_checkpointing: bool
+    save_steps: PositiveInt
+    wandb_project: str | None
+    seed: Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class WarmStartSettings(Section):
+    steps: NonNegativeInt
+    episodes_per_step: PositiveInt
+    lr: PositiveFloat
 
 
 class EvalSettings(Section):
@@ -150,6 +169,7 @@ class Config(Section):
     reward: RewardSettings
     server: ServerSettings
     train: TrainSettings
+    warm_start: WarmStartSettings
     eval: EvalSettings
     gate: GateSettings
 
@@ -157,9 +177,11 @@ class Config(Section):
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
 
-def load_config(file: str | Path | None = None, overrides: Sequence[str] = ()) -> Config:
-    """The defaults, then `file`, then each `section.key=value`."""
-    layers = [DEFAULTS_FILE, *([Path(file)] if file else [])]
+def load_config(
+    file: str | Path | None = None, overrides: Sequence[str] = (), *, preset: Path | None = None
+) -> Config:
+    """The defaults, then `preset`, then `file`, then each `section.key=value`."""
+    layers = [Path(layer) for layer in (DEFAULTS_FILE, preset, file) if layer]
     given = [(str(path), *item) for path in layers for item in _file_values(path)]
     given += [("command line", *_override(text)) for text in overrides]
 

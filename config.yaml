@@ -42,6 +42,7 @@ server:
   gpu_memory_utilization: 0.85
   max_sequences: 256  # the most turns decoded in one batch
   wait_seconds: 900  # how long the trainer waits for the server to come up
+  request_seconds: 600  # how long it waits for one turn, or one adapter swap
 
 train:
   output_dir: checkpoints
@@ -54,7 +55,17 @@ train:
   lora_alpha: 32
   max_staleness: 4  # no token from a policy more than this many versions old is trained on
   max_inflight_episodes: -1  # -1 derives it from max_staleness and the size of a step
+  max_tied_groups: 64  # stop after this many groups in a row that teach nothing
+  row_tokens: 16384  # the most tokens in one forward pass; lower it if memory runs out
+  gradient_checkpointing: true  # false is faster and needs much more memory
+  save_steps: 50  # a checkpoint after every this many steps
+  wandb_project: viveka  # used if you are logged in to wandb; empty turns it off
   seed: 0
+
+warm_start:  # a short supervised pass before GRPO, for a model that writes no valid action yet
+  steps: 0  # 0 skips it
+  episodes_per_step: 8
+  lr: 5e-4
 
 eval:
   concurrency: 16  # episodes in flight
