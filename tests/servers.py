@@ -18,7 +18,6 @@ VLLM_PYTHON = ROOT / ".venv-vllm" / "bin" / "python"
 START_SECONDS = 600
 # What vLLM's CPU build needs on a small machine. Its flags still come from `viveka serve`.
 VLLM_CPU_ENVIRONMENT = {
-    "VIVEKA_VLLM_PYTHON": str(VLLM_PYTHON),
     "CUDA_VISIBLE_DEVICES": "",
     "TORCHDYNAMO_DISABLE": "1",
     "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
@@ -58,7 +57,7 @@ def running_server(overrides, vllm=False):
     overrides = [*overrides, f"server.engine={engine}", f"server.port={port}"]
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         server = subprocess.Popen(
-            [sys.executable, "-m", "viveka", "serve", *overrides],
+            [VLLM_PYTHON if vllm else sys.executable, "-m", "viveka", "serve", *overrides],
             env=os.environ | (VLLM_CPU_ENVIRONMENT if vllm else {}),
             stdin=subprocess.DEVNULL,
             stdout=log,

@@ -1,0 +1,130 @@
+"""The trainer's side: wait for the server, check that it fits the run, and clear what is left.
+
+`hint` is the trainer's own `--config` and overrides, already quoted for a shell.
+"""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import requests
+
+from ..config import Config
+from ..errors import VivekaError
+from .launch import LOGPROBS_MODE, adapter_slots, model_folder
+
+POLICY_PREFIX = "trl-policy-"
+_REQUEST_SECONDS = 60
+_POLL_SECONDS = 0.5
+_REMINDER_SECONDS = 30
+
+
+def wait_for_server(config: Config, hint: str) -> None:
+    server = config.server
+    started = time.monotonic()
+    reminders = 0
+    while not _is_healthy(server.url, min(5, server.wait_seconds)):
+        waited = time.monotonic() - started
+        if waited >= server.wait_seconds:
+            raise VivekaError(
+                f"no server answered at {server.url} within {server.wait_seconds:g} s "
+                f"(server.wait_seconds). Start it with:\n  {_serve_command(hint)}"
+            )
+        if waited >= reminders * _REMINDER_SECONDS:
+            print(
+                f"Still waiting for the server ({waited:.0f} s)"
+                if reminders
+                else f"Waiting for the server at {server.url}. If it is not starting yet, run "
+                f"this in another terminal:\n  {_serve_command(hint)}",
+                file=sys.stderr,
+                flush=True,
+            )
+            reminders += 1
+        time.sleep(_POLL_SECONDS)
+
+
+def check_server(config: Config, hint: str) -> None:
+    try:
+        name = _call(config, "GET", "/v1/models").json()["data"][0]["id"]
+        info = _call(config, "GET", "/server_info?config_format=json").json()["vllm_config"]
+        faults = list(_mismatches(config, name, info))
+    except VivekaError as error:
+        faults = [f"it does not report its settings: {error}"]
+    except (ValueError, LookupError, TypeError):
+        faults = ["it is not a rollout server; if it has to stay, change server.port"]
+    if faults:
+        listed = "".join(f"  - {fault}\n" for fault in faults)
+        raise VivekaError(
+            f"the server at {config.server.url} does not fit this run:\n{listed}"
+            f"Stop it, and start it again with:\n  {_serve_command(hint)}"
+        )
+
+
+def reset_server(config: Config) -> None:
+    """Undo what an earlier run left behind, so that this one can use the same adapter names."""
+    _call(config, "POST", "/resume")
+    for model in _call(config, "GET", "/v1/models").json()["data"]:
+        if model.get("parent") and model["id"].startswith(POLICY_PREFIX):
+            _call(config, "POST", "/v1/unload_lora_adapter", {"lora_name": model["id"]})
+    # vLLM keys its cache on an adapter's name and path, and both may now get other weights.
+    answer = _call(config, "POST", "/reset_prefix_cache?reset_running_requests=true")
+    if not answer.json()["success"]:
+        raise VivekaError(f"the server at {config.server.url} cannot clear its cache; restart it")
+
+
+def _mismatches(config: Config, name: str, info: dict[str, Any]) -> Iterator[str]:
+    model, lora, train = info["model_config"], info["lora_config"], config.train
+    folder = model_folder(config)
+    if name != config.model.name:
+        yield f"it serves {name!r}, but model.name is {config.model.name!r}"
+    elif folder and model["model"] != folder:
+        yield f"it serves {model['model']!r}, but model.name is the folder {folder!r}"
+    dtype = model["dtype"].removeprefix("torch.")
+    if config.model.dtype not in ("auto", dtype):
+        yield f"its weights are {dtype}, but model.dtype is {config.model.dtype}"
+    if model["max_model_len"] < config.episode.max_total_tokens:
+        yield (
+            f"it takes {model['max_model_len']} tokens, "
+            f"but episode.max_total_tokens is {config.episode.max_total_tokens}"
+        )
+    if model["logprobs_mode"] != LOGPROBS_MODE:
+        yield f"it reports {model['logprobs_mode']}, but training needs {LOGPROBS_MODE}"
+    if info["parallel_config"]["data_parallel_size"] > 1:
+        yield "it is data-parallel, so an adapter would reach only one of its replicas"
+    if lora is None:
+        yield "LoRA is not enabled"
+        return
+    if lora["max_lora_rank"] < train.lora_r:
+        yield f"it takes ranks up to {lora['max_lora_rank']}, but train.lora_r is {train.lora_r}"
+    if lora["max_loras"] < adapter_slots(config):
+        yield (
+            f"it has {lora['max_loras']} adapter slots, "
+            f"but train.max_staleness={train.max_staleness} needs {adapter_slots(config)}"
+        )
+    if lora.get("target_modules"):
+        yield f"it applies adapters only to {lora['target_modules']}"
+
+
+def _serve_command(hint: str) -> str:
+    return f"bash serve.sh {hint}".rstrip()
+
+
+def _is_healthy(url: str, timeout: float) -> bool:
+    try:
+        return requests.get(f"{url}/health", timeout=timeout).ok
+    except requests.RequestException:
+        return False
+
+
+def _call(config: Config, method: str, route: str, body: Any = None) -> requests.Response:
+    url = config.server.url + route
+    try:
+        response = requests.request(method, url, json=body, timeout=_REQUEST_SECONDS)
+    except requests.RequestException as error:
+        raise VivekaError(f"{method} {url} got no answer ({type(error).__name__})") from None
+    if not response.ok:
+        raise VivekaError(f"{method} {url} gave HTTP {response.status_code}")
+    return response

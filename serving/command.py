@@ -1,0 +1,64 @@
+"""`viveka serve`: vLLM where there is a GPU, and the embedded server where there is none."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import os
+import shlex
+import socket
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from ..config import Config, ServerSettings
+from ..errors import InputError, VivekaError
+from .hardware import gpu_count, resolve_dtype, visible_devices
+from .launch import VLLM_ENVIRONMENT, max_lora_rank, vllm_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Every setting of the server is a config key."""
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    max_lora_rank(config)  # refuses a rank that is too high before anything slow starts
+    _require_free_port(config.server)
+    # CUDA reads this once, so it has to be set before torch looks for a device.
+    os.environ["CUDA_VISIBLE_DEVICES"] = visible_devices(
+        config.server.gpu, os.environ.get("CUDA_VISIBLE_DEVICES")
+    )
+    gpus = gpu_count()
+    if config.server.engine == "vllm" or (config.server.engine == "auto" and gpus):
+        _become_vllm(config, gpus)
+
+    device = "cuda" if gpus else "cpu"
+    print(f"Starting the embedded server for {config.model.name} on {device}", flush=True)
+    from .routes import serve
+
+    serve(config, resolve_dtype(config), device)
+    return 0
+
+
+def _become_vllm(config: Config, gpus: int) -> NoReturn:
+    if importlib.util.find_spec("vllm") is None:
+        raise InputError(
+            "vLLM is not installed. `bash setup.sh` installs it on a machine with an NVIDIA GPU; "
+            "server.engine=embedded works without it"
+        )
+    command = [sys.executable, *vllm_arguments(config, resolve_dtype(config), gpus)]
+    print(f"Starting vLLM: {shlex.join(command)}", flush=True)
+    # vLLM builds kernels with tools that sit beside this interpreter, such as ninja.
+    path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    os.execve(sys.executable, command, {**os.environ, **VLLM_ENVIRONMENT, "PATH": path})
+
+
+def _require_free_port(server: ServerSettings) -> None:
+    family = socket.AF_INET6 if ":" in server.host else socket.AF_INET
+    try:
+        socket.create_server((server.host, server.port), family=family).close()
+    except OSError as error:
+        raise VivekaError(
+            f"cannot listen at {server.url}: {error.strerror}. If a server is already running "
+            "there, use it or stop it; otherwise change server.port or server.host"
+        ) from None

@@ -1,0 +1,7 @@
+import unittest
+
+from server_contract import ServerContract
+
+
+class EmbeddedServerTest(ServerContract, unittest.TestCase):
+    pass
