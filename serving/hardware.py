@@ -12,7 +12,7 @@ _BFLOAT16_CAPABILITY = (8, 0)
 def gpu_count() -> int:
     import torch
 
-    return torch.cuda.device_count()
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 def has_gpu() -> bool:

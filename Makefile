@@ -1,0 +1,23 @@
+SMALL_MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: demo test test-slow lint setup
+.NOTPARALLEL:
+
+demo: setup
+	exec .venv/bin/viveka demo
+
+test: setup
+	.venv/bin/python -m unittest discover -s tests
+
+test-slow: setup
+	bash .ci/install-vllm
+	PYTHONPATH=tests .venv/bin/python -m unittest discover -v -s tests/slow
+
+lint: setup
+	.venv/bin/ruff format --check .
+	.venv/bin/ruff check .
+	.venv/bin/mypy
+
+setup:
+	bash setup.sh model.name=$(SMALL_MODEL)
