@@ -159,16 +159,13 @@ class Routes:
         model = self._model
         if body.model not in self._policies:
             raise HTTPException(404, f"no model or adapter is named {body.model!r}")
-        length = len(body.prompt) + body.max_tokens
-        if length > model.max_length:
-            raise HTTPException(
-                400, f"the prompt and max_tokens make {length} tokens, over {model.max_length}"
-            )
+        if len(body.prompt) >= model.max_length:
+            raise HTTPException(400, f"a prompt must be shorter than {model.max_length} tokens")
         if max(body.prompt) >= model.vocabulary:
             raise HTTPException(400, f"token {max(body.prompt)} is not in the vocabulary")
         return Generation(
             tokens=list(body.prompt),
-            max_length=length,
+            max_length=min(len(body.prompt) + body.max_tokens, model.max_length),
             temperature=body.temperature,
             stop_tokens={*model.end_tokens, *body.stop_token_ids},
             rng=random.Random(body.seed),
