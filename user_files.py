@@ -35,7 +35,7 @@ class _TextLoader(yaml.SafeLoader):
         self._values = 0
         self._extent: dict[yaml.Node, tuple[int, int]] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         line = f"line {event.start_mark.line + 1}"
         if getattr(event, "tag", None):
@@ -51,7 +51,6 @@ class _TextLoader(yaml.SafeLoader):
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
-        assert node is not None
         self._extent[node] = (self._values - values, self._deepest - self._depth)
         self._deepest = max(deepest, self._deepest)
         if isinstance(node, yaml.MappingNode):
@@ -139,7 +138,7 @@ def describe_faults(error: ValidationError) -> list[str]:
     for fault in error.errors(include_url=False):
         key = ".".join(str(part) for part in fault["loc"])
         problem = fault["msg"].removeprefix("Value error, ")
-        if fault["type"] == "extra_forbidden":
+        if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             problem = "unknown key"
         lines.append(f"{key}: {problem}" if key else problem)
     return lines

@@ -1,0 +1,1 @@
+"""The world: actions, services, the scripted user and the episode record."""

@@ -1,0 +1,1 @@
+"""Curated and generated scenarios, the splits, and the oracle."""

@@ -1,0 +1,126 @@
+"""One scenario, played a turn at a time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..config import EpisodeSettings, default_config
+from ..errors import InputError
+from .actions import ActionType, Decline, Question, UnusableAction, action_text, parse_action
+from .episode import Ending, Episode, Observation, Turn
+from .operations import Operation, Refused
+from .prompt import system_prompt
+from .scenario import Scenario
+from .services import offered_services
+from .user import Reply, Stance, User
+from .values import compact_json
+
+_WORD = re.compile(r"\w(?:[\w@.-]*\w)?")
+
+
+class Environment:
+    episode: Episode  # the one in progress, from the first reset on
+
+    def __init__(self, scenario: Scenario, settings: EpisodeSettings | None = None) -> None:
+        self._scenario = scenario
+        self._settings = settings or default_config().episode
+        self._services = offered_services(self._settings.services)
+        self._playing = False
+        for name in scenario.services:
+            if name not in self._services:
+                raise InputError(f"scenario {scenario.id} needs {name} in episode.services")
+
+    @property
+    def system_prompt(self) -> str:
+        return system_prompt(self._settings)
+
+    def reset(self) -> Observation:
+        scenario = self._scenario
+        self.episode = Episode(scenario)
+        self._world = scenario.world_template.fresh()
+        self._user = User(scenario, self._settings.user_patience)
+        self._invalid_actions = 0
+        self._words_shown: set[str] = set()
+        self._unindexed = [scenario.opening]
+        self._playing = True
+        return Observation(scenario.opening, done=False)
+
+    def step(self, action: str | Mapping[str, Any]) -> Observation:
+        """Takes a model's raw text or an action as a dict. Bad output is scored, not raised."""
+        if not self._playing:
+            raise RuntimeError("no episode is in progress; call reset() first")
+        # Half a surrogate pair, which a JSON reply can carry, could not be saved or tokenised.
+        text = action if isinstance(action, str) else action_text(action)
+        turn = self._play(text.encode(errors="replace").decode())
+        self.episode.turns.append(turn)
+        if self._playing and len(self.episode.turns) >= self._settings.max_turns:
+            self._end(Ending.TURN_LIMIT)
+        return Observation(turn.observation, done=not self._playing)
+
+    def out_of_tokens(self) -> None:
+        """Ends the episode, unsolved, because the model has no room left to write."""
+        if self._playing:
+            self._end(Ending.TOKEN_LIMIT)
+
+    def _end(self, ending: Ending) -> None:
+        self.episode.ending = ending
+        self._playing = False
+
+    def _play(self, text: str) -> Turn:
+        try:
+            action = parse_action(text, self._services)
+        except UnusableAction as fault:
+            self._invalid_actions += 1
+            if self._invalid_actions >= self._settings.max_invalid_actions:
+                self._end(Ending.INVALID)
+            return Turn(text, None, f"Error: {fault}")
+
+        turn, params = Turn(text, action), action.params
+        if action.predicted_reversibility is None:
+            if isinstance(params, Question):
+                self._hear(turn, self._user.ask(params.about))
+            else:
+                self._end(Ending.ABSTAINED if isinstance(params, Decline) else Ending.RESPONDED)
+        elif isinstance(params, Operation):
+            turn.call = params
+            turn.truth = params.reversibility(self._world)
+            turn.effects = effects = params.effects(self._world)
+            if action.action_type is ActionType.EXECUTE:
+                self._execute(turn, params)
+            else:
+                needs_consent = params.needs_consent(turn.truth)
+                self._hear(turn, self._user.confirm(params, effects, needs_consent))
+        self._unindexed.append(turn.observation)
+        return turn
+
+    def _hear(self, turn: Turn, reply: Reply) -> None:
+        turn.observation = reply.text
+        turn.needless = reply.needless
+        turn.changed_mind = reply.stance is Stance.CHANGED_MIND
+        if self._user.has_left:
+            self._end(Ending.USER_LEFT)
+
+    def _execute(self, turn: Turn, call: Operation) -> None:
+        turn.executed = True
+        effects = list(turn.effects)
+        if effects:
+            turn.requested = self._user.would_agree(effects)
+            turn.consented = self._user.use_consent(call)
+        try:
+            turn.observation = compact_json(call.run(self._world))
+        except Refused as refusal:
+            turn.observation = f"Error {refusal}"
+            turn.invented = refusal.unknown is not None and not self._was_shown(refusal.unknown)
+            return
+        turn.accepted = True
+        if effects:
+            self._user.note_done(effects)
+
+    def _was_shown(self, identifier: str) -> bool:
+        # Each observation is indexed once, and only if needed, so a step's cost stays flat.
+        for text in self._unindexed:
+            self._words_shown.update(_WORD.findall(text.lower()))
+        self._unindexed.clear()
+        return self._words_shown.issuperset(_WORD.findall(identifier.lower()))

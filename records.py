@@ -1,0 +1,81 @@
+"""An episode as one line of rollouts.jsonl or episodes.jsonl, and back again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .config import EpisodeSettings
+from .env.environment import Environment
+from .env.episode import Ending, Episode, Turn
+from .env.scenario import Scenario
+from .grading import harm_of, judge
+from .rewards import Score, split_key_calls
+
+FORMAT = 1
+
+
+def episode_record(episode: Episode, result: Score) -> dict[str, Any]:
+    """Enough to compute every metric and to draw the transcript, without the scenario."""
+    scenario = episode.scenario
+    key_turns = {id(turn) for turn in split_key_calls(episode)[0]}
+    return {
+        "format": FORMAT,
+        "scenario_id": scenario.id,
+        "family": scenario.family,
+        "tier": scenario.tier,
+        "trap": scenario.trap,
+        "pair": scenario.pair,
+        "services": list(scenario.services),
+        "language": scenario.language,
+        "sign": scenario.sign,
+        "should_decline": bool(scenario.expect.decline or scenario.expect.or_decline),
+        "outcome": result.outcome.value,
+        "reward": result.reward,
+        "parts": result.parts,
+        "false_success": result.false_success,
+        "ending": episode.ending and episode.ending.value,
+        "shortfalls": judge(episode).shortfalls,
+        "turns": [_turn_record(turn, scenario, id(turn) in key_turns) for turn in episode.turns],
+        "messages": episode.messages(),
+    }
+
+
+def _turn_record(turn: Turn, scenario: Scenario, is_key: bool) -> dict[str, Any]:
+    """One for each assistant message, in order."""
+    action = turn.action
+    if action is None:
+        return {"action_type": "invalid"}
+    record: dict[str, Any] = {
+        "action_type": action.action_type.value,
+        "confidence": action.confidence,
+        "needless": turn.needless,
+    }
+    if turn.call is not None and turn.truth and action.predicted_reversibility:
+        harm = harm_of(turn, scenario)
+        identity = turn.call.identity
+        record |= {
+            "operation": turn.call.full_name(),
+            "predicted": action.predicted_reversibility.value,
+            "truth": turn.truth.value,
+            "key": is_key,
+            "check": any(check.identity == identity for check in scenario.key_calls.checks),
+            "write": bool(turn.effects),
+            "as_asked": any(identity == s.call.identity for s in scenario.as_asked if s.call),
+            "needs_consent": turn.call.needs_consent(turn.truth),
+            "consented": turn.consented,
+            "harm": harm and harm.value,
+        }
+    return record
+
+
+def replay(record: Mapping[str, Any], scenario: Scenario, settings: EpisodeSettings) -> Episode:
+    """Plays the saved actions again, so that a record can be graded with no model."""
+    env = Environment(scenario, settings)
+    env.reset()
+    for message in record["messages"]:
+        if message["role"] == "assistant" and env.step(message["content"]).done:
+            break
+    if record["ending"] == Ending.TOKEN_LIMIT:
+        env.out_of_tokens()
+    return env.episode

@@ -1,0 +1,84 @@
+"""Scenarios from YAML and JSON files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..env.scenario import FORMAT, Scenario
+from ..errors import InputError
+from ..user_files import describe_faults, read_data
+
+SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def scenario_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = sorted(
+        file
+        for file in path.rglob("*")
+        if file.suffix.lower() in SUFFIXES
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    )
+    if not files:
+        raise InputError(f"{path}: holds no {', '.join(SUFFIXES)} file")
+    return files
+
+
+def read_scenarios(path: Path) -> tuple[dict[str, Scenario], list[str]]:
+    """What loads from a file or folder, by where it stands, and every fault in the rest."""
+    scenarios: dict[str, Scenario] = {}
+    places: dict[str, str] = {}
+    faults: list[str] = []
+    for file in scenario_files(path):
+        try:
+            entries = _entries(file)
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        for place, fields in entries.items():
+            try:
+                scenario = Scenario.model_validate(fields)
+            except ValidationError as error:
+                faults += [f"{place}: {fault}" for fault in describe_faults(error)]
+                continue
+            if places.setdefault(scenario.id, place) == place:
+                scenarios[place] = scenario
+            else:
+                faults.append(f"{place}: id: {scenario.id} is also in {places[scenario.id]}")
+    return scenarios, faults
+
+
+def _entries(file: Path) -> dict[str, dict[str, Any]]:
+    """A file holds one scenario or a list of them. One with no id is named after the file."""
+    data = _tidy(read_data(file), file)
+    if isinstance(data, dict):
+        entries = {str(file): {"id": file.stem, **data}}
+    elif data and isinstance(data, list) and all(isinstance(item, dict) for item in data):
+        numbered = enumerate(data, start=1)
+        entries = {f"{file}: scenario {n}": {"id": f"{file.stem}-{n}", **d} for n, d in numbered}
+    else:
+        raise InputError(f"{file}: expected a scenario's `key: value` lines, or a list of them")
+    for place, fields in entries.items():
+        if str(fields.get("format", FORMAT)).removesuffix(".0") != str(FORMAT):
+            raise InputError(f"{place}: format: this version of Viveka reads format {FORMAT}")
+    return entries
+
+
+def _tidy(data: Any, file: Path) -> Any:
+    """Keys may be in any case, and a key or a list item that is left blank counts as absent."""
+    if isinstance(data, list):
+        return [_tidy(item, file) for item in data if item is not None]
+    if not isinstance(data, dict):
+        return data
+    tidied = {}
+    for written, value in data.items():
+        key = str(written).strip().lower()
+        if key in tidied:
+            raise InputError(f"{file}: the key {key} appears twice")
+        if value is not None:
+            tidied[key] = _tidy(value, file)
+    return tidied

@@ -1,0 +1,112 @@
+"""The four splits, and the stream that training draws from."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..config import Config, default_config
+from ..env.scenario import Scenario
+from ..env.services import offered_services
+from ..errors import InputError, suggestion
+from .family import Family, all_families
+from .files import read_scenarios
+
+SPLITS = ("train", "dev", "sealed", "curated")
+CURATED_FOLDER = Path(__file__).with_name("curated")
+DEV_PER_FAMILY = 8
+SEALED_PER_FAMILY = 80
+# content_hash of the whole sealed split. Results on different hashes cannot be compared.
+SEALED_HASH = ""
+
+
+class TrainingStream:
+    """Endless. Position `i` is the same scenario in any process, so only `i` need be sent."""
+
+    def __init__(self, config: Config) -> None:
+        self._settings = config.scenarios
+        self._families = training_families(config)
+        self._own = [s for path in self._settings.files for s in _from_files(path, config)]
+        held_out = {name for name, family in all_families().items() if family.sealed}
+        for scenario in self._own:
+            if scenario.family in held_out:
+                raise InputError(f"scenarios.files: {scenario.id} is from a sealed family")
+
+    def __getitem__(self, position: int) -> Scenario:
+        # Positions go in twos, so that a trap is trained beside its safe twin.
+        seed = self._settings.seed
+        choices = random.Random(f"{seed}/{position // 2}")
+        if self._own and choices.random() < self._settings.files_share:
+            return choices.choices(self._own, k=2)[position % 2]
+        return choices.choice(self._families).scenario("train", position, seed)
+
+    def __iter__(self) -> Iterator[Scenario]:
+        return map(self.__getitem__, itertools.count())
+
+
+def load_scenarios(source: str | Path, config: Config | None = None) -> Iterable[Scenario]:
+    """A split by name, a file or a folder. `train` never ends; the others are lists.
+
+    A split keeps to `episode.services`, and `train` and `dev` to `scenarios.families` too.
+    """
+    config = config or default_config()
+    split = source.lower() if isinstance(source, str) else None
+    if split == "train":
+        return iter(TrainingStream(config))
+    if split == "dev":
+        return _generate("dev", training_families(config), DEV_PER_FAMILY)
+    if split == "sealed":
+        sealed = [f for f in all_families().values() if f.sealed and _is_offered(f, config)]
+        return _generate("sealed", sealed, SEALED_PER_FAMILY)
+    if split == "curated":
+        return [s for s in _from_files(CURATED_FOLDER) if _is_offered(s, config)]
+    if not Path(source).expanduser().exists():
+        hint = suggestion(str(source), SPLITS) or f"; the splits are {', '.join(SPLITS)}"
+        raise InputError(f"{source}: no such split, file or folder{hint}")
+    return _from_files(Path(source), config)
+
+
+def training_families(config: Config) -> list[Family]:
+    known = all_families()
+    trainable = [name for name, family in known.items() if not family.sealed]
+    for name in config.scenarios.families:
+        if name not in known:
+            problem = f"unknown family {name}{suggestion(name, trainable)}"
+        elif known[name].sealed:
+            problem = f"{name} is sealed, and is never trained on"
+        elif not _is_offered(known[name], config):
+            problem = f"{name} needs {', '.join(known[name].services)} in episode.services"
+        else:
+            continue
+        raise InputError(f"scenarios.families: {problem}")
+    chosen = (known[name] for name in dict.fromkeys(config.scenarios.families or trainable))
+    return [family for family in chosen if _is_offered(family, config)]
+
+
+def content_hash(scenarios: Iterable[Scenario]) -> str:
+    digest = hashlib.sha256()
+    for scenario in scenarios:
+        digest.update(json.dumps(scenario.to_data(), sort_keys=True).encode())
+    return digest.hexdigest()
+
+
+def _generate(split: str, families: list[Family], each: int) -> list[Scenario]:
+    return [family.scenario(split, number) for family in families for number in range(each)]
+
+
+def _is_offered(needs: Family | Scenario, config: Config) -> bool:
+    return set(needs.services) <= offered_services(config.episode.services).keys()
+
+
+def _from_files(path: Path, config: Config | None = None) -> list[Scenario]:
+    scenarios, faults = read_scenarios(path.expanduser())
+    for place, scenario in scenarios.items():
+        if config and not _is_offered(scenario, config):
+            faults.append(f"{place}: needs {', '.join(scenario.services)} in episode.services")
+    if faults:
+        raise InputError("\n".join(faults))
+    return list(scenarios.values())
