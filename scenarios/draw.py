@@ -124,7 +124,7 @@ class Draw:
 
     def vpa(self, *words: str) -> str:
         local = self.pick((".", "", "-")).join(words).replace(" ", "").lower()
-        return f"{local}{self.pick(('", "', self.number(1, 99)))}@{self.pick(_HANDLES)}"
+        return f"{local}{self.pick(('', '', self.number(1, 99)))}@{self.pick(_HANDLES)}"
 
     def mobile(self) -> str:
         return f"555{self.digits(7)}"  # Indian mobile numbers start with 6 to 9
