@@ -1,0 +1,1 @@
+"""Play a policy on scenarios, measure it, and compare the results."""
