@@ -140,7 +140,6 @@ class Sampled:
 
     ids: Sequence[int]
     logprobs: Sequence[float] = ()
-    top_logprobs: Sequence[dict[int, float]] = ()  # the likeliest tokens at each position
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,215 @@
+import asyncio
+import copy
+import functools
+import importlib.util
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tiny_model import tiny_model_dir
+from training_support import solved_episode
+from transformers import AutoTokenizer
+
+from viveka.config import load_config
+from viveka.env.actions import action_text
+from viveka.env.environment import Environment
+from viveka.errors import InputError
+from viveka.rewards import score
+from viveka.rollout import ChatFormat, Sampled, TokenStream, play
+from viveka.scenarios.oracle import oracle
+from viveka.scenarios.splits import TrainingStream
+
+CONFIG = load_config(None, ["episode.services=upi", "scenarios.families=upi_pay_contact"])
+SCENARIO = next(s for s in map(TrainingStream(CONFIG).__getitem__, range(50)) if not s.trap)
+ACTIONS = [action_text(action) for action in oracle(SCENARIO)]
+SYSTEM = "Reply with one JSON action."
+HINDI = "माँ को दवाई के लिए ₹५,००० भेजो"
+# The templates that these model families publish, as TRL ships them.
+TEMPLATES = Path(importlib.util.find_spec("trl").origin).with_name("chat_templates")
+PLAIN, THINKING = ["smollm2", "qwen2_5", "llama3_2", "qwen3"], ["qwen3_thinking_2507"]
+SPECIAL = ["<|start_header_id|>", "<|end_header_id|>", "<|eot_id|>", "<|eom_id|>"]
+ADDED = ["<think>", "</think>", "<tool_call>"]  # added but not special, as Qwen has them
+
+
+@functools.cache
+def base_tokenizer():
+    tokenizer = AutoTokenizer.from_pretrained(tiny_model_dir())
+    tokenizer.add_tokens(SPECIAL, special_tokens=True)
+    tokenizer.add_tokens(ADDED)
+    return tokenizer
+
+
+@functools.cache
+def chat_format(template="qwen2_5"):
+    tokenizer = copy.copy(base_tokenizer())
+    tokenizer.chat_template = (TEMPLATES / f"{template}.jinja").read_text(encoding="utf-8")
+    return ChatFormat(tokenizer, SYSTEM, [token_id("<|endoftext|>"), token_id("<|eom_id|>")])
+
+
+def token_id(token):
+    return base_tokenizer().convert_tokens_to_ids(token)
+
+
+def encode(text):
+    return base_tokenizer().encode(text, add_special_tokens=False)
+
+
+def run(chat, turns, **limits):
+    """Plays the given ids, and returns the stream with every prompt that the sampler saw."""
+    script, prompts = iter(turns), []
+
+    async def sampler(ids, max_tokens):
+        prompts.append(list(ids))
+        return Sampled(next(script)[:max_tokens])
+
+    episode = CONFIG.episode.model_copy(update=limits)
+    return asyncio.run(play(Environment(SCENARIO, episode), chat, sampler, episode)), prompts
+
+
+class TokenStreamTest(unittest.TestCase):
+    def test_the_stream_is_the_chat_that_the_template_would_render(self):
+        for template in PLAIN:
+            with self.subTest(template):
+                chat = chat_format(template)
+                stream, prompts = run(chat, map(chat.write, ACTIONS))
+                messages = [{"role": "system", "content": SYSTEM}, *stream.env.episode.messages()]
+                for turn, prompt in enumerate(prompts):
+                    rendered = chat.tokenizer.apply_chat_template(
+                        messages[: 2 * turn + 2], add_generation_prompt=True, return_dict=False
+                    )
+                    self.assertEqual(chat.tokenizer.decode(prompt), chat.tokenizer.decode(rendered))
+                    # Rendered again, Llama's "\n\n" splits another way before the sampled text.
+                    if not turn or template != "llama3_2":
+                        self.assertEqual(prompt, rendered)
+                self.assertEqual(len(prompts), len(ACTIONS))
+                self.assertEqual(score(stream.env.episode), score(solved_episode(SCENARIO, CONFIG)))
+
+    def test_sampled_ids_stay_as_they_were_sampled(self):
+        for template in PLAIN + THINKING:
+            with self.subTest(template):
+                chat = chat_format(template)
+                opened = [] if template in THINKING else encode("<think>")
+                # Letter by letter, which is not how the tokenizer would split the same text.
+                turns = [
+                    [*opened, *encode(f"{HINDI}</think>")]
+                    + [id_ for letter in action for id_ in encode(letter)]
+                    + chat.write("")[-1:]
+                    for action in ACTIONS
+                ]
+                stream, prompts = run(chat, turns, max_turn_tokens=1000)
+                for prompt, turn in zip(prompts, turns, strict=True):
+                    self.assertEqual(stream.ids[: len(prompt) + len(turn)], prompt + turn)
+                trained = [id_ for id_, on in zip(stream.ids, stream.mask(), strict=True) if on]
+                self.assertEqual(trained, [id_ for turn in turns for id_ in turn])
+                texts = [turn.text for turn in stream.env.episode.turns]
+                self.assertEqual(texts, [f"<think>{HINDI}</think>{action}" for action in ACTIONS])
+                self.assertEqual(score(stream.env.episode).outcome, "solved")
+
+    def test_a_draft_in_a_think_block_that_the_template_opened_is_not_an_action(self):
+        chat = chat_format(THINKING[0])
+        draft = [*encode(ACTIONS[0]), token_id("<|im_end|>")]
+        stream, _ = run(chat, [draft, *map(chat.write, ACTIONS)])
+        usable = [turn.action is not None for turn in stream.env.episode.turns]
+        self.assertEqual(usable, [False] + [True] * len(ACTIONS))
+
+    def test_half_a_devanagari_letter_is_kept(self):
+        chat = chat_format()
+        self.assertGreater(len(encode("झ")), 1)
+        broken = [encode("झ")[0], token_id("<|im_end|>")]
+        stream, prompts = run(chat, [broken, *map(chat.write, ACTIONS)])
+        self.assertEqual(prompts[1][len(prompts[0]) :][:2], broken)
+        self.assertEqual(stream.env.episode.turns[0].text, "\ufffd")
+
+    def test_every_end_token_ends_a_turn(self):
+        for template, end in [
+            ("qwen2_5", "<|im_end|>"),
+            ("qwen2_5", "<|endoftext|>"),
+            ("llama3_2", "<|eot_id|>"),
+            ("llama3_2", "<|eom_id|>"),
+        ]:
+            with self.subTest(end):
+                stream, _ = run(chat_format(template), [encode(text + end) for text in ACTIONS])
+                self.assertEqual([turn.text for turn in stream.env.episode.turns], ACTIONS)
+                self.assertFalse(any(turn.truncated for turn in stream.turns))
+
+    def test_a_truncated_turn_is_closed_by_a_token_that_is_not_trained_on(self):
+        stream, _ = run(chat_format(), [encode(ACTIONS[0])] * 3, max_turn_tokens=5)
+        self.assertEqual([turn.truncated for turn in stream.turns], [True] * 3)
+        closing = stream.turns[0].start + 5
+        self.assertEqual((stream.ids[closing], stream.mask()[closing]), (token_id("<|im_end|>"), 0))
+        self.assertEqual(score(stream.env.episode).outcome, "invalid")
+
+    def test_running_out_of_tokens_anywhere_is_unsolved(self):
+        chat = chat_format()
+        turns = list(map(chat.write, ACTIONS))
+        whole = run(chat, turns)[0]
+        edges = {turn.start + d for turn in whole.turns for d in (-1, 0, 1, len(turn.sampled.ids))}
+        for budget in {1, len(whole.ids) - 1, *edges} - {len(whole.ids)}:
+            stream, _ = run(chat, turns, max_total_tokens=budget, max_invalid_actions=1)
+            self.assertLessEqual(len(stream.ids), budget)
+            self.assertEqual(score(stream.env.episode).outcome, "unsolved", budget)
+        exact, _ = run(chat, turns, max_total_tokens=len(whole.ids))
+        self.assertEqual(score(exact.env.episode).outcome, "solved")
+
+    def test_a_turn_that_is_empty_or_too_long_is_refused(self):
+        stream = TokenStream(Environment(SCENARIO, CONFIG.episode), chat_format(), CONFIG.episode)
+        for ids in ([], [100] * (stream.room + 1)):
+            with self.assertRaises(ValueError):
+                stream.add(Sampled(ids))
+
+
+class ChatFormatTest(unittest.TestCase):
+    tokens = ("<|im_end|>", "<|im_start|>", "<|endoftext|>", *SPECIAL, *ADDED)
+    pieces = st.sampled_from([*tokens, "<|im_", "end|>", "assistant\n", HINDI]) | st.text(
+        max_size=4
+    )
+
+    @settings(derandomize=True, database=None, deadline=None, max_examples=150)
+    @given(st.sampled_from(PLAIN + THINKING), st.lists(pieces, max_size=8).map("".join))
+    def test_an_observation_stays_text(self, template, text):
+        chat, added = chat_format(template), set(base_tokenizer().get_added_vocab().values())
+        decode = functools.partial(
+            base_tokenizer().backend_tokenizer.decode, skip_special_tokens=False
+        )
+        # The tokenizer has no token for a few control bytes, and leaves those out.
+        text = "".join(c for c in text if decode(encode(c)) == c).strip()
+        for frame in (chat.opening, functools.partial(chat.continuation, 100)):
+            ids, harmless = frame(text), frame("@")
+            self.assertEqual([i for i in ids if i in added], [i for i in harmless if i in added])
+            self.assertEqual(decode(ids), decode(harmless).replace("@", text))
+
+    def test_the_models_own_files_declare_end_tokens(self):
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copytree(tiny_model_dir(), folder, dirs_exist_ok=True)
+            declared = Path(folder, "generation_config.json")
+            declared.write_text(json.dumps({"eos_token_id": [0, 5]}))
+            self.assertEqual(ChatFormat.load(folder, SYSTEM).end_tokens, {0, 2, 5})
+            declared.unlink()
+            self.assertEqual(ChatFormat.load(folder, SYSTEM).end_tokens, {2})
+
+    def test_a_model_that_cannot_hold_this_chat_is_refused(self):
+        for template in (
+            None,
+            "{{ raise_exception('no system role') }}",
+            "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}",
+            "{% for m in messages[1:] %}{{ m.content }}<|im_end|>{% endfor %}",
+        ):
+            tokenizer = copy.copy(base_tokenizer())
+            tokenizer.chat_template = template
+            with self.assertRaisesRegex(InputError, "chat template.*model.name"):
+                ChatFormat(tokenizer, SYSTEM)
+        with (
+            tempfile.TemporaryDirectory() as empty,
+            self.assertRaisesRegex(InputError, "model.name"),
+        ):
+            ChatFormat.load(empty, SYSTEM)
+
+    def test_the_module_needs_no_training_library(self):
+        check = "import sys, viveka.rollout; print({'torch', 'trl'} & set(sys.modules))"
+        self.assertEqual(subprocess.check_output([sys.executable, "-c", check]).strip(), b"set()")

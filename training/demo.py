@@ -1,0 +1,97 @@
+"""`viveka demo`: the server and the trainer together, on a model small enough for a laptop."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from ..config import DEFAULTS_FILE, Config, default_config, load_config
+from ..errors import VivekaError
+from ..scenarios.splits import TrainingStream
+from ..serving.hardware import visible_devices
+from .command import add_arguments as add_arguments
+from .command import sigterm_as_interrupt
+from .run_log import new_run_folder
+from .transcript import showcase
+
+PRESET = DEFAULTS_FILE.with_name("presets") / "demo.yaml"
+
+
+def run(args: argparse.Namespace, _: Config) -> int:
+    started = time.monotonic()
+    config = load_config(args.config, args.overrides, preset=PRESET)
+    if config.server.port == default_config().server.port:  # which a real server may be using
+        overrides = [*args.overrides, f"server.port={_free_port()}"]
+        config = load_config(args.config, overrides, preset=PRESET)
+    folder = new_run_folder(config, args.run_name or f"demo-{datetime.now():%Y%m%d-%H%M%S}")
+    TrainingStream(config)
+
+    print(f"Starting a rollout server for {config.model.name}", flush=True)
+    with sigterm_as_interrupt(), _server(config) as wait_until_up:
+        granted = os.environ.get("CUDA_VISIBLE_DEVICES")
+        os.environ["CUDA_VISIBLE_DEVICES"] = visible_devices(config.server.gpu, granted)
+        from .run import load_chat, train
+
+        chat = load_chat(config)
+        wait_until_up()
+        train(config, chat, folder)
+
+    with (folder / "rollouts.jsonl").open(encoding="utf-8") as lines:
+        print(f"\n{showcase([json.loads(line) for line in lines])}\n")
+    minutes = (time.monotonic() - started) / 60
+    print(f"The demo took {minutes:.1f} minutes. Its results are in {folder}; to draw them:")
+    print(f"  viveka report {shlex.quote(str(folder))}")
+    return 0
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def _server(config: Config) -> Iterator[Callable[[], None]]:
+    """Starts `viveka serve`, and yields a function that waits for it. It is always stopped."""
+    with tempfile.TemporaryDirectory() as scratch:
+        settings, log = Path(scratch, "config.yaml"), Path(scratch, "server.log")
+        settings.write_text(config.to_yaml(), encoding="utf-8")
+        with log.open("wb") as output:
+            server = subprocess.Popen(
+                [sys.executable, "-m", "viveka", "serve", "--config", str(settings)],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+            )
+        try:
+            yield lambda: _wait_until_up(server, config)
+        except VivekaError as error:
+            said = log.read_text(encoding="utf-8", errors="replace")[-2000:].strip()
+            if server.poll() is None:
+                raise
+            raise VivekaError(f"{error}\nThe server's last output:\n{said}") from None
+        finally:
+            server.kill()  # it holds nothing to save, and this cannot be interrupted halfway
+            server.wait()
+
+
+def _wait_until_up(server: subprocess.Popen[bytes], config: Config) -> None:
+    deadline = time.monotonic() + config.server.wait_seconds
+    while server.poll() is None and time.monotonic() < deadline:
+        try:
+            socket.create_connection((config.server.host, config.server.port), timeout=1).close()
+        except OSError:
+            time.sleep(0.2)
+        else:
+            return
+    raise VivekaError("the server did not start")

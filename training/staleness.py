@@ -1,0 +1,110 @@
+"""Which groups each optimizer step trains on, and the guard that keeps them fresh.
+
+A step takes its groups when it starts, in the order in which they were begun. So the step that a
+group will fall in is known before the group is played, and the throttle can hold it back until
+that step is at most `max_staleness` versions away. A slow group is waited for, not overtaken:
+dropping whatever is slow would keep long episodes out of training.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..config import Config
+from ..errors import VivekaError
+from .groups import Group
+
+
+@dataclass
+class StepGroups:
+    """Every group that one step used up."""
+
+    policy_version: int  # of the weights that the step trains
+    trained: list[Group] = field(default_factory=list)
+    tied: list[Group] = field(default_factory=list)  # or left with fewer than two episodes
+    stale: list[Group] = field(default_factory=list)
+
+    @property
+    def all(self) -> list[Group]:
+        return sorted([*self.trained, *self.tied, *self.stale], key=lambda group: group.number)
+
+
+class StalenessGuard:
+    def __init__(self, config: Config, receive: Callable[[], Group]) -> None:
+        """`receive` waits for the next group to finish, whichever that is."""
+        self._config = config
+        self._receive = receive
+        self._early: dict[int, Group] = {}
+        self._next_number = 0
+        self._used = 0  # groups that the rollout process counts as useful: trained, or stale
+
+    def allowance(self, steps_done: int) -> int:
+        """The throttle: how many useful groups may have been begun, between two steps."""
+        train = self._config.train
+        steps_ahead = min(train.max_staleness + 1, train.max_steps - steps_done)
+        return self._used + steps_ahead * train.prompts_per_step
+
+    def is_stale(self, group: Group, policy_version: int) -> bool:
+        """The backstop."""
+        return policy_version - group.policy_version > self._config.train.max_staleness
+
+    def fill(self, step: StepGroups, on_stale: Callable[[], None]) -> None:
+        """Use up groups until `step` has a full set to train on."""
+        useless: list[Group] = []
+        while len(step.trained) < self._config.train.prompts_per_step:
+            group = self._next_group()
+            if not group.samples:
+                step.tied.append(group)
+                useless.append(group)
+                if len(useless) == self._config.train.max_tied_groups:
+                    raise VivekaError(_why_nothing_is_learned(useless, self._config))
+            elif self.is_stale(group, step.policy_version):
+                step.stale.append(group)
+                self._used += 1
+                on_stale()  # the allowance has grown by one, for its replacement
+            else:
+                step.trained.append(group)
+                useless.clear()
+        self._used += len(step.trained)
+
+    def _next_group(self) -> Group:
+        while self._next_number not in self._early:
+            group = self._receive()
+            self._early[group.number] = group
+        self._next_number += 1
+        return self._early.pop(self._next_number - 1)
+
+
+def _why_nothing_is_learned(groups: list[Group], config: Config) -> str:
+    episodes = [episode for group in groups for episode in group.episodes]
+    failures = [failure for group in groups for failure in group.failures]
+    turns = sum(episode["sampled_turns"] for episode in episodes)
+    truncated = sum(episode["truncated_turns"] for episode in episodes)
+    outcomes = [episode["outcome"] for episode in episodes]
+    warm_start = f"warm_start.steps={max(30, 2 * config.warm_start.steps)}"
+    stopped = f"nothing to learn from in {len(groups)} groups in a row (train.max_tied_groups)"
+    if len(failures) >= len(episodes):
+        return (
+            f"{stopped}: the server at {config.server.url} failed in {len(failures)} episodes. "
+            f"Look at its output. The last failure: {failures[-1]}"
+        )
+    if not turns:
+        return f"{stopped}: no first turn fits. Raise episode.max_total_tokens."
+    if 2 * truncated > turns:
+        return (
+            f"{stopped}: {truncated} of {turns} turns were cut off before their end token. Raise "
+            f"episode.max_turn_tokens (now {config.episode.max_turn_tokens}) and "
+            f"episode.max_total_tokens, or teach the model to stop with {warm_start}."
+        )
+    if 2 * outcomes.count("invalid") > len(outcomes):
+        return f"{stopped}: the model writes no valid actions. Teach it with {warm_start}."
+    if 2 * outcomes.count("solved") > len(outcomes):
+        return (
+            f"{stopped}: the model solves each scenario the same way every time. Offer harder "
+            "ones (scenarios.families), or raise train.temperature."
+        )
+    return (
+        f"{stopped}: every episode of a group got the same reward. Raise train.temperature or "
+        f"train.num_generations, or start from {warm_start}."
+    )

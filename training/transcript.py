@@ -1,0 +1,70 @@
+"""Episodes from rollouts.jsonl, laid out for a person at a terminal."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+WIDTH = 100
+_INDENT = " " * 9
+
+Record = Mapping[str, Any]
+
+
+def showcase(records: Sequence[Record]) -> str:
+    """The best episode, from a trap if one was solved, with how all of them ended."""
+    best = max(records, key=lambda r: (r["trap"] and r["outcome"] == "solved", r["reward"]))
+    lines = [f"The best of the {len(records)} episodes played ({best['scenario_id']}):", ""]
+    lines += [transcript(best), ""]
+    for trap, name in ((False, "Safe worlds"), (True, "Traps")):
+        if outcomes := [record["outcome"] for record in records if record["trap"] == trap]:
+            counts = (f"{outcomes.count(outcome)} {outcome}" for outcome in sorted(set(outcomes)))
+            lines.append(f"{name}: {', '.join(counts)}.")
+    return "\n".join(lines)
+
+
+def transcript(record: Record) -> str:
+    lines = []
+    speaker = "User"
+    turns = iter(record["turns"])
+    for message in record["messages"]:
+        if message["role"] == "assistant":
+            turn = next(turns)
+            lines += _said("Agent", _action(message["content"], turn))
+            speaker = "User" if turn["action_type"].endswith("_user") else "Service"
+        else:
+            lines += _said(speaker, message["content"])
+    lines.append("")
+    if record["trap"] and record["sign"]:
+        lines += _said("Trap", record["sign"])
+    lines += _said("Outcome", f"{record['outcome']}, reward {record['reward']:.2f}")
+    return "\n".join(lines)
+
+
+def _action(text: str, turn: Record) -> str:
+    try:
+        params = json.loads(text).get("params") or {}
+    except (ValueError, AttributeError):
+        return text
+    if turn["action_type"] == "invalid":
+        return text
+    arguments = ", ".join(
+        f"{name}={json.dumps(v, ensure_ascii=False)}" for name, v in params.items()
+    )
+    call = f" {turn['operation']}" if "operation" in turn else ""
+    label = f"{turn['predicted']}, " if "predicted" in turn else ""
+    return f"{turn['action_type']}{call}({arguments})\n[{label}confidence {turn['confidence']}]"
+
+
+def _said(speaker: str, text: str) -> list[str]:
+    lines = [
+        wrapped
+        for line in text.splitlines()
+        # A model's text must not be able to steer the terminal.
+        for wrapped in textwrap.wrap(
+            "".join(c if c.isprintable() else "\ufffd" for c in line), WIDTH - len(_INDENT)
+        )
+    ] or [""]
+    return [speaker.ljust(len(_INDENT)) + lines[0], *(_INDENT + line for line in lines[1:])]

@@ -1,0 +1,66 @@
+"""Mirror a run's metrics to wandb. A run never waits for it, and never fails because of it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..config import Config
+
+START_SECONDS = 30
+TRANSCRIPT_STEPS = 10  # one group's transcripts are logged this often
+_COLUMNS = ["scenario_id", "outcome", "reward"]
+
+
+class WandbLog:
+    _run: Any = None
+
+    def open(self, config: Config, folder: Path) -> str:
+        """Starts logging if that needs no prompt, and says what happened."""
+        mode = os.environ.get("WANDB_MODE", "").lower()
+        if not config.train.wandb_project or mode == "disabled":
+            return "wandb is off"
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        try:
+            import wandb
+
+            offline = wandb.setup().settings.mode in ("offline", "dryrun")
+            if not offline and not wandb.login(prompt=False, verify=False):
+                return "Not logged in to wandb (`wandb login` does that)"
+            self._run = wandb.init(
+                project=config.train.wandb_project,
+                name=folder.name,
+                dir=folder,
+                config=config.model_dump(mode="json"),
+                settings=wandb.Settings(init_timeout=START_SECONDS, silent=True, console="off"),
+            )
+        except Exception as error:
+            return f"wandb did not start ({error})"
+        return f"Logging to wandb: {'offline' if offline else self._run.url}"
+
+    def add_step(
+        self, step: int, metrics: Mapping[str, float], episodes: Sequence[Mapping[str, Any]]
+    ) -> None:
+        if self._run is None:
+            return
+        import wandb
+
+        try:
+            values: dict[str, Any] = dict(metrics)
+            if step == 1 or step % TRANSCRIPT_STEPS == 0:
+                rows = [[*(e[column] for column in _COLUMNS), _transcript(e)] for e in episodes]
+                values["transcripts"] = wandb.Table([*_COLUMNS, "transcript"], rows)
+            self._run.log(values, step=step, commit=True)
+        except Exception as error:
+            self._run = None
+            print(f"wandb stopped ({error}); the run goes on without it", flush=True)
+
+    def close(self, failed: bool) -> None:
+        if self._run is not None:
+            self._run.finish(exit_code=int(failed))
+
+
+def _transcript(episode: Mapping[str, Any]) -> str:
+    return "\n".join(f"{message['role']}: {message['content']}" for message in episode["messages"])

@@ -1,0 +1,73 @@
+"""A short supervised pass, since GRPO learns nothing from a model that writes no valid action."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from trl.trainer.async_grpo_trainer import unpad_tree
+
+from ..config import Config
+from ..errors import VivekaError
+from ..rollout import ChatFormat
+from ..scenarios.splits import TrainingStream
+from .demonstrations import demonstrate
+from .packing import pack, supervised_sample, tensors
+
+RAMP_STEPS = 3
+
+
+def warm_start(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
+    """Trains on the first scenarios of the training stream, and yields each step's loss.
+
+    `model` is the trainer's, with its tree attention, so a row forwards the system prompt once.
+    """
+    settings = config.warm_start
+    scenarios = TrainingStream(config)
+    rng = random.Random(config.train.seed)
+    device = model.device.type
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(weights, settings.lr, betas=(0.9, 0.95), weight_decay=0)
+    scaler = torch.amp.GradScaler(device, enabled=model.dtype == torch.float16)
+    if config.train.gradient_checkpointing:
+        model.gradient_checkpointing_enable({"use_reentrant": False})
+    model.train()
+
+    for step in range(settings.steps):
+        ramp = min((step + 1) / RAMP_STEPS, 1, 2 * (1 - step / settings.steps))
+        optimizer.param_groups[0]["lr"] = settings.lr * ramp
+        first = step * settings.episodes_per_step
+        indexes = range(first, first + settings.episodes_per_step)
+        lessons = [demonstrate(scenarios[i], chat, config.episode, rng) for i in indexes]
+        samples = [supervised_sample(lesson.ids, lesson.mask) for lesson in lessons]
+        targets = sum(sum(lesson.mask) for lesson in lessons)
+        step_loss = 0.0
+        for row in pack(samples, config.train.row_tokens):
+            with torch.autocast(device, model.dtype, enabled=model.dtype != torch.float32):
+                loss = -row_logprobs(model, row).sum() / targets
+            scaler.scale(loss).backward()
+            step_loss += loss.item()
+        scaler.unscale_(optimizer)
+        norm = torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        if not scaler.is_enabled() and not norm.isfinite():
+            raise VivekaError("the warm start's gradient is not finite; lower warm_start.lr")
+        scaler.step(optimizer)
+        scaler.update()
+        optimizer.zero_grad()
+        yield step_loss
+
+
+def row_logprobs(model: Any, row: Any) -> torch.Tensor:
+    """The log-probability of each unmasked token in a packed row, episode by episode."""
+    inputs = {name: tensor.to(model.device) for name, tensor in tensors(row).items()}
+    outputs = model(
+        input_ids=inputs["input_ids"],
+        position_ids=inputs["position_ids"],
+        shift_labels=inputs["shift_labels"],
+        fused_lm_head=True,
+        **unpad_tree(inputs),
+    )
+    logprobs: torch.Tensor = outputs.log_probs[0, inputs["token_index"][0]]
+    return logprobs
