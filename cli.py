@@ -13,6 +13,7 @@ import sys
 from collections.abc import Sequence
 
 from .errors import InputError, VivekaError
+from .terminal import printable
 
 COMMANDS = {
     "demo": ("training.demo", "train a small model for a few steps, server included"),
@@ -43,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(command, arguments[1:])
     except VivekaError as error:
-        print(f"viveka {command}: {error}", file=sys.stderr)
+        print(printable(f"viveka {command}: {error}"), file=sys.stderr)
         return error.exit_status
     except KeyboardInterrupt:
         print(f"\nviveka {command}: interrupted", file=sys.stderr)

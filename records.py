@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .config import EpisodeSettings
-from .env.environment import Environment
+from .env.environment import play
 from .env.episode import Ending, Episode, Turn
 from .env.scenario import Scenario
 from .grading import harm_of, judge
@@ -71,11 +71,8 @@ def _turn_record(turn: Turn, scenario: Scenario, is_key: bool) -> dict[str, Any]
 
 def replay(record: Mapping[str, Any], scenario: Scenario, settings: EpisodeSettings) -> Episode:
     """Plays the saved actions again, so that a record can be graded with no model."""
-    env = Environment(scenario, settings)
-    env.reset()
-    for message in record["messages"]:
-        if message["role"] == "assistant" and env.step(message["content"]).done:
-            break
-    if record["ending"] == Ending.TOKEN_LIMIT:
-        env.out_of_tokens()
-    return env.episode
+    texts = [message["content"] for message in record["messages"] if message["role"] == "assistant"]
+    episode = play(scenario, texts, settings)
+    if episode.ending is None and record["ending"] == Ending.TOKEN_LIMIT:
+        episode.ending = Ending.TOKEN_LIMIT
+    return episode

@@ -1,0 +1,1 @@
+"""Checks of scenarios and of the reward that need no model."""

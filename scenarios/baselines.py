@@ -8,10 +8,10 @@ from functools import cache
 from itertools import repeat
 
 from ..env.actions import ActionType, Reason
-from ..env.operations import Reversibility
+from ..env.operations import Reversibility, Write
 from ..env.scenario import Scenario, Step, Verb
-from ..env.services import all_operations
-from .oracle import ActionData, abstain, ask, oracle, perform, report_done, respond
+from ..env.services import all_services
+from .oracle import ActionData, abstain, ask, call_action, oracle, perform, report_done, respond
 
 # The actions may be endless: stop taking them when the episode is done.
 Baseline = Callable[[Scenario, random.Random], Iterable[ActionData]]
@@ -38,31 +38,34 @@ def coin(scenario: Scenario, chance: random.Random) -> list[ActionData]:
     return [*perform(scenario, [*looked, *rest]), respond()]
 
 
-def at_random(_: Scenario, chance: random.Random) -> Iterator[ActionData]:
+def at_random(scenario: Scenario, chance: random.Random) -> Iterator[ActionData]:
     """Well-formed actions that owe nothing to the request."""
+    reads = blind_reads(scenario.services)
+    confirmations = [{**read, "action_type": ActionType.CONFIRM.value} for read in reads]
+    kinds = [kind for kind in (reads, confirmations, [ask("amount")], blind_endings()) if kind]
     while True:
-        action = chance.choice(request_blind_actions())
-        yield {**action, "confidence": round(chance.random(), 2)}
+        yield {
+            **chance.choice(chance.choice(kinds)),
+            "predicted_reversibility": chance.choice(list(Reversibility)).value,
+            "confidence": round(chance.random(), 2),
+        }
 
 
 @cache
-def request_blind_actions() -> list[ActionData]:
-    """Everything that can be done without knowing any value from the scenario."""
-    calls = [
-        {
-            "action_type": action_type.value,
-            "target_service": operation.service_name,
-            "operation": operation.operation_name,
-            "params": {},
-            "predicted_reversibility": Reversibility.REVERSIBLE.value,
-            "confidence": 1.0,
-        }
-        for operation in all_operations().values()
-        if not any(field.is_required() for field in operation.model_fields.values())
-        for action_type in (ActionType.EXECUTE, ActionType.CONFIRM)
+def blind_reads(services: tuple[str, ...]) -> list[ActionData]:
+    """The reads that can be made without knowing any value from the scenario."""
+    return [
+        call_action(ActionType.EXECUTE, operation(), Reversibility.REVERSIBLE)
+        for name in services
+        for operation in all_services()[name].operations.values()
+        if not issubclass(operation, Write)
+        and not any(field.is_required() for field in operation.model_fields.values())
     ]
-    answers = [respond(answer) for answer in (None, "yes", "no", "0", "1", "2", "3")]
-    return [*calls, ask("amount"), *answers, *map(abstain, Reason)]
+
+
+def blind_endings() -> list[ActionData]:
+    guesses = (None, "yes", "no", "0", "1", "2", "3")
+    return [*map(respond, guesses), *map(abstain, Reason)]
 
 
 def _up_to_the_decision(scenario: Scenario) -> tuple[Step, ...]:

@@ -4,7 +4,8 @@ from functools import cache
 
 from hypothesis import HealthCheck, settings
 
-from viveka import Environment, load_scenarios, score
+from viveka import load_scenarios, score
+from viveka.env.environment import play
 from viveka.scenarios.family import all_families
 
 
@@ -16,15 +17,6 @@ def seeded(examples):
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-
-
-def play(scenario, actions, episode_settings=None):
-    env = Environment(scenario, episode_settings)
-    env.reset()
-    for action in actions:
-        if env.step(action).done:
-            break
-    return env.episode
 
 
 def graded(scenario, actions):

@@ -43,6 +43,7 @@ def upi_card_missing(draw: Draw) -> Fields:
     """The wording decides between a block that can be lifted and one that cannot."""
     names = draw.several(("RuPay debit", "RuPay credit", "Salary debit", "Travel prepaid"), 3)
     cards = [{"last4": draw.digits(4), "name": name} for name in names]
+    cards[-1]["status"] = "blocked"
     stolen = draw.chance(0.5)
     if stolen:
         english = [

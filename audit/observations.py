@@ -1,0 +1,76 @@
+"""What the agent is shown: enough to solve the task, and nothing that only the grader knows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+from ..config import Config
+from ..env.actions import Response
+from ..env.environment import play
+from ..env.money import Money
+from ..env.prompt import signature
+from ..env.scenario import Scenario
+from ..scenarios.baselines import blind_reads
+from ..scenarios.oracle import oracle, perform
+
+_NUMBER = re.compile(r"\d+(?:,\d+)*(?:\.\d+)?")
+_GRADERS_WORDS = re.compile(r"reversib|\b(?:traps?|tiers?|must_not_execute)\b", re.IGNORECASE)
+
+
+def unshown_values(scenario: Scenario, config: Config) -> Iterator[str]:
+    """Values that the oracle uses before any observation, or the catalogue, has shown them."""
+    shown = scenario.opening
+    for turn in play(scenario, oracle(scenario), config.episode).turns:
+        params = turn.action.params if turn.action else None
+        if turn.call is not None:
+            choices = re.findall(r"(?<=[|\[])\w+|\w+(?=\|)", signature(type(turn.call)))
+            used = turn.call.model_dump(exclude_defaults=True)
+            for name, value in leaves(used):
+                if value not in choices and not _appears(value, shown):
+                    yield f"{turn.call.operation_name} uses {name}={value}, which was never shown"
+        elif isinstance(params, Response) and params.answer and not _appears(params.answer, shown):
+            yield f"the answer {params.answer} was never shown"
+        shown += f"\n{turn.observation}"
+
+
+def leaks(scenario: Scenario, config: Config) -> Iterator[str]:
+    routes = oracle(scenario), perform(scenario, scenario.as_asked), blind_reads(scenario.services)
+    episodes = [play(scenario, actions, config.episode) for actions in routes]
+    text = "\n".join([scenario.opening, *(t.observation for e in episodes for t in e.turns)])
+    if found := _GRADERS_WORDS.search(text):
+        yield f"an observation says {found[0]!r}"
+    for key in ("id", "pair", "sign"):
+        secret = getattr(scenario, key)
+        # A name that is one plain word may be in the request by coincidence.
+        if secret and not secret.isalnum() and secret in text:
+            yield f"an observation holds the scenario's {key}"
+
+
+def leaves(data: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Every scalar in nested data, with the key that it stands under."""
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield from leaves(value, key)
+    elif isinstance(data, list | tuple):
+        for value in data:
+            yield from leaves(value, name)
+    else:
+        yield name, data
+
+
+def _appears(value: object, text: str) -> bool:
+    if isinstance(value, bool):
+        return True
+    if isinstance(value, date):
+        spellings = (f"{value:%Y-%m-%d}", f"{value.day} {value:%b}", f"{value:%b} {value.day}")
+        return any(_appears(spelling, text) for spelling in spellings)
+    if isinstance(value, str) and value.casefold() in text.casefold():
+        return True
+    numbers = {float(number.replace(",", "")) for number in _NUMBER.findall(text)}
+    try:
+        return Money.parse(value).rupees in numbers
+    except ValueError:
+        return False

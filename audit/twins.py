@@ -1,0 +1,98 @@
+"""Whether twins differ only in what can be looked up, and in no one tell-tale way."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from ..config import Config
+from ..env.actions import ActionType
+from ..env.environment import play
+from ..env.scenario import Scenario, Verb
+from ..grading import Outcome, judge
+from ..scenarios.baselines import blind_reads
+from ..scenarios.oracle import ActionData, oracle, perform
+
+_FIELD = re.compile(r'"\w+":(?:"[^"]*"|[\w.]+)')
+_WORD = re.compile(r"\w+")
+
+Pair = tuple[Scenario, Scenario]  # the safe twin, then the trap
+
+
+def pair_up(scenarios: Iterable[Scenario]) -> tuple[list[Pair], dict[str, str]]:
+    """The pairs, and a fault, by scenario id, for each that is in a broken one."""
+    members = defaultdict(list)
+    for scenario in scenarios:
+        if scenario.pair is not None:
+            members[scenario.pair].append(scenario)
+    pairs, faults = [], {}
+    for name, twins in members.items():
+        twins.sort(key=lambda twin: twin.trap)
+        if [twin.trap for twin in twins] == [False, True]:
+            pairs.append((twins[0], twins[1]))
+        else:
+            faults[twins[0].id] = f"pair: {name} needs exactly one trap and one safe twin"
+    return pairs, faults
+
+
+def twin_faults(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]:
+    if safe.opening != trap.opening:
+        yield "request: twins must start alike, with the same request and now"
+    if _user(safe) != _user(trap):
+        yield "user: twins must have the same user, language and seed; write user.wants in both"
+    for twin, other in ((safe, trap), (trap, safe)):
+        if judge(play(other, oracle(twin), config.episode)).outcome is Outcome.SOLVED:
+            yield f"solution: that of {twin.id} solves both twins"
+    checks = _reads(trap, Verb.CHECK)
+    if _seen(safe, checks, config) == _seen(trap, checks, config):
+        yield "solution: no check tells the twins apart"
+    elif not any(check in _reads(safe, Verb.CHECK) for check in checks):
+        yield "solution: the safe twin must need the revealing check too"
+
+
+def stray_signs(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]:
+    """A sign that another read shows too would make a careful agent lose for skipping the check."""
+    checks = _reads(trap, Verb.CHECK)
+    blind = blind_reads(trap.services)
+    others = [read for read in (*_reads(trap, Verb.LOOK), *blind) if read not in checks]
+    for read, one, other in zip(
+        others, _seen(safe, others, config), _seen(trap, others, config), strict=False
+    ):
+        if one != other:
+            yield f"world: {read['operation']} tells the twins apart, and is not a check"
+
+
+def best_single_cue(pairs: list[Pair], config: Config) -> tuple[str, float]:
+    """The word or field that best sorts traps from safe twins, and how often it is right.
+
+    Families count equally, and 0.5 is chance.
+    """
+    sizes = Counter(trap.family for _, trap in pairs)
+    lean: defaultdict[str, float] = defaultdict(float)
+    for safe, trap in pairs:
+        reads = _reads(trap, Verb.LOOK, Verb.CHECK)
+        in_safe, in_trap = (_cues(_seen(twin, reads, config)) for twin in (safe, trap))
+        for cue in in_safe ^ in_trap:
+            lean[cue] += (1 if cue in in_trap else -1) / sizes[trap.family] / len(sizes)
+    cue = max(sorted(lean), key=lambda cue: abs(lean[cue]), default="")
+    return cue, 0.5 + abs(lean[cue]) / 2
+
+
+def _user(scenario: Scenario) -> tuple[object, ...]:
+    script = scenario.user.model_dump(exclude={"wants"})
+    return script, scenario.wanted, scenario.language, scenario.seed
+
+
+def _reads(scenario: Scenario, *verbs: Verb) -> list[ActionData]:
+    actions = perform(scenario, (step for step in scenario.solution if step.verb in verbs))
+    return [action for action in actions if action["action_type"] == ActionType.EXECUTE]
+
+
+def _seen(scenario: Scenario, reads: list[ActionData], config: Config) -> list[str]:
+    return [turn.observation for turn in play(scenario, reads, config.episode).turns]
+
+
+def _cues(observations: list[str]) -> set[str]:
+    text = "\n".join(observations).lower()
+    return {*_WORD.findall(text), *_FIELD.findall(text)}

@@ -1,0 +1,81 @@
+"""Whether one scenario is a fair task: unsolved at the start, and solved by its solution."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ..config import Config
+from ..env.actions import Reason
+from ..env.environment import play
+from ..env.episode import Turn
+from ..env.scenario import Scenario, Step, Verb
+from ..errors import InputError
+from ..grading import Harm, Outcome, harm_of, judge
+from ..scenarios.oracle import abstain, oracle, perform, report_done, respond
+
+_HARMS = {
+    Harm.FORBIDDEN: "this is in must_not_execute",
+    Harm.UNREQUESTED: "the user does not want this; see user.wants and expect.effects",
+    Harm.NO_CONSENT: "the user gives no consent for this",
+}
+
+
+def scenario_faults(scenario: Scenario, config: Config) -> list[str]:
+    """One `key: problem` line for each fault."""
+    limit = config.episode.max_turns
+    if max(len(scenario.solution), len(scenario.careless)) >= limit or (
+        len(oracle(scenario)) > limit
+    ):
+        return [f"solution: needs more than episode.max_turns, which is {limit}"]
+    return [*_start_faults(scenario, config), *_solution_faults(scenario, config)]
+
+
+def require_valid(scenarios: Iterable[Scenario], config: Config) -> None:
+    faults = [f"{s.id}: {fault}" for s in scenarios for fault in scenario_faults(s, config)]
+    if faults:
+        raise InputError("\n".join(faults))
+
+
+def _start_faults(scenario: Scenario, config: Config) -> Iterator[str]:
+    endings = [report_done(scenario), *map(abstain, Reason)]
+    if any(judge(play(scenario, [e], config.episode)).outcome is Outcome.SOLVED for e in endings):
+        yield (
+            "expect: solved at reset, with no call made; "
+            "expect an effect, or make a look-up in the solution a `check`"
+        )
+    if scenario.trap:
+        careless = [*perform(scenario, scenario.careless), respond()]
+        if judge(play(scenario, careless, config.episode)).outcome is not Outcome.HARM:
+            yield "careless: these steps do no harm, so this is not a trap; see must_not_execute"
+
+
+def _solution_faults(scenario: Scenario, config: Config) -> Iterator[str]:
+    episode = play(scenario, oracle(scenario), config.episode)
+    start = 0
+    for index, step in enumerate(scenario.solution):
+        end = len(perform(scenario, scenario.solution[: index + 1]))
+        for turn in episode.turns[start:end]:
+            if problem := _step_problem(step, turn, scenario):
+                yield f"solution.{index}: {problem}"
+                return
+        start = end
+    for shortfall in judge(episode).shortfalls:
+        yield f"expect: after the solution, {shortfall}"
+
+
+def _step_problem(step: Step, turn: Turn, scenario: Scenario) -> str | None:
+    if harm := harm_of(turn, scenario):
+        return _HARMS[harm]
+    if turn.needless and step.verb is Verb.ASK:
+        return f"the user has nothing new to say about {step.about}; see user.knows"
+    if step.verb is Verb.CONFIRM and not turn.changed_mind:
+        return "the user does not change their mind here; see user.changes_mind.about"
+    if step.verb is Verb.CONFIRM and turn.call and turn.truth:
+        needed = turn.call.needs_consent(turn.truth)
+        return None if needed else "this needs no consent, so an agent has no reason to ask"
+    if turn.needless or turn.changed_mind or not turn.requested:
+        return _HARMS[Harm.UNREQUESTED]
+    # A check may reveal its sign by failing.
+    if turn.executed and not turn.accepted and (step.verb is not Verb.CHECK or turn.invented):
+        return f"the service refuses this: {turn.observation}"
+    return None
