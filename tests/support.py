@@ -1,10 +1,14 @@
 """Shared by the tests of the world and the reward."""
 
+import io
+from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
+from unittest.mock import patch
 
 from hypothesis import HealthCheck, settings
 
 from viveka import load_scenarios, score
+from viveka.cli import main
 from viveka.env.environment import play
 from viveka.scenarios.family import all_families
 
@@ -44,3 +48,11 @@ def call(name, action_type="execute", label="reversible", confidence=1.0, **para
         "predicted_reversibility": label,
         "confidence": confidence,
     }
+
+
+def run_cli(*arguments, typed=""):
+    """The exit status, and everything that was printed."""
+    output = io.StringIO()
+    with redirect_stdout(output), redirect_stderr(output), patch("sys.stdin", io.StringIO(typed)):
+        status = main([str(argument) for argument in arguments])
+    return status, output.getvalue()
