@@ -129,7 +129,7 @@ class Engine:
             self._pool.release(generation.blocks)
 
     def _schedule(self) -> list[tuple[Generation, Chunk]]:
-        batch = []
+        batch: list[tuple[Generation, Chunk]] = []
         budget = PREFILL_TOKENS_PER_STEP
         # A request is admitted only while budget is left, so only the newest can be mid-prompt.
         while len(batch) < len(self._running) or (budget > 0 and self._admit()):

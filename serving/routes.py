@@ -133,7 +133,7 @@ class Routes:
         generation = self._generation(body)
         self._engine.submit(generation)
         # The body has been read, so the only message left to receive is a disconnect.
-        hangup = asyncio.ensure_future(request.receive())
+        hangup: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
         finished = asyncio.wrap_future(generation.finished)
         try:
             await asyncio.wait([finished, hangup], return_when=asyncio.FIRST_COMPLETED)
