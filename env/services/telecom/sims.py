@@ -43,7 +43,7 @@ class CheckSimStatus(OnSim):
         return {
             **sim.show("status", "operator", "circle", "with_operator_since", "balance", "dues"),
             "aadhaar": sim.aadhaar_last4 and f"XXXX XXXX {sim.aadhaar_last4}",
-            "linked_accounts": sim.linked_accounts,
+            **sim.show("otp_verified", "linked_accounts"),
             "sim_replaced_at": sim.replaced_at,
             "port_out": sim.port and sim.port.show("operator", "requested_at", "confirmed"),
         }
