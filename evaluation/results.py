@@ -15,6 +15,7 @@ SCENARIOS = "scenarios.jsonl"
 ERRORS = "errors.jsonl"
 RUN = "run.json"
 SUMMARY = "summary.json"
+REPORT = "report.html"
 
 MAX_RECORD_BYTES = 64_000_000
 _EPISODE_KEYS = {
@@ -26,6 +27,7 @@ _EPISODE_KEYS = {
     "turns": list,
     "messages": list,
 }
+_RUN_KEYS = {"name": str, "split": str, "scenarios": int, "repeats": int, "episode": dict}
 _SUMMARY_KEYS = {"episodes": int, "errors": int, "planned": int, "run": dict, "metrics": dict}
 
 
@@ -35,6 +37,12 @@ def read_summary(folder: Path) -> dict[str, Any]:
     if not path.exists() and (folder / RUN).exists():
         raise InputError(f"{folder}: unfinished; run the same `viveka eval` again to finish it")
     return _with_keys(read_json(path), _SUMMARY_KEYS, str(path))
+
+
+def read_run(folder: Path) -> dict[str, Any]:
+    """What is being played, and with which settings. It is there from the start."""
+    path = _inside(folder, RUN)
+    return _with_keys(read_json(path), _RUN_KEYS, str(path))
 
 
 def read_episodes(folder: Path) -> Iterator[dict[str, Any]]:

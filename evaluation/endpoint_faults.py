@@ -1,0 +1,97 @@
+"""What a failed request means. Servers agree on little, so this reads their words too."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import time
+from collections.abc import Container, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from enum import Enum, auto
+from typing import Any
+
+
+class Cause(Enum):
+    UNREACHABLE = auto()
+    PASSING = auto()  # worth trying again
+    RATE_LIMIT = auto()
+    CONTEXT_FULL = auto()
+    PARAMETER = auto()  # a sampling parameter that the model does not take
+    THIS_REQUEST = auto()  # refused for good, though other requests may work
+    WRONG_KEY = auto()
+    WRONG_NAME = auto()  # of the model or the route
+    NO_CREDIT = auto()
+
+
+@dataclass
+class Fault(Exception):
+    cause: Cause
+    message: str
+    wait: float | None = None  # what the server asked for, in seconds
+    parameter: str = ""
+
+
+_CONTEXT_FULL = re.compile(
+    r"context[ _](length|size|window)|maximum (model|context) length|max_model_len"
+    r"|(prompt|input) is too long|input token count|`inputs` tokens"
+)
+_FILTERED = re.compile(r"content[ _](filter|policy|management)|moderation|flagged")
+_WRONG_KEY = re.compile(r"(invalid|incorrect|valid)[ _]api[ _]key|api[ _]key (is )?(not |in)valid")
+_WRONG_MODEL = re.compile(
+    r"model\b.{0,200}(not found|not exist)|model_not_found"
+    r"|(invalid|unknown|not a valid|no such) model"
+)
+_NO_CREDIT = re.compile(r"insufficient[ _](quota|credit|balance)")
+
+
+def http_fault(
+    status: int, headers: Mapping[str, str], body: bytes, parameters: Container[str]
+) -> Fault:
+    said, labels = _explanation(body)
+    words = f"{labels} {said[:2000]}".lower()
+    parameter = next((word for word in re.findall(r"\w+", words) if word in parameters), "")
+    if status == 402 or _NO_CREDIT.search(words):
+        cause = Cause.NO_CREDIT
+    elif status == 429:
+        cause = Cause.RATE_LIMIT
+    elif status >= 500 or status in (408, 409, 425):
+        cause = Cause.PASSING  # even llama.cpp's "context exceeded": its requests share one
+    elif _CONTEXT_FULL.search(words):
+        cause = Cause.CONTEXT_FULL
+    elif _FILTERED.search(words):
+        cause = Cause.THIS_REQUEST
+    elif status in (401, 403, 407) or _WRONG_KEY.search(words):
+        cause = Cause.WRONG_KEY
+    elif parameter and status in (400, 422):
+        cause = Cause.PARAMETER
+    elif status < 400 or status in (404, 405) or _WRONG_MODEL.search(words):
+        cause = Cause.WRONG_NAME
+    else:
+        cause = Cause.THIS_REQUEST
+    return Fault(cause, f"HTTP {status}: {said}", _retry_after(headers), parameter)
+
+
+def _explanation(body: bytes) -> tuple[str, str]:
+    """The server's message, and the codes that it put beside it."""
+    error: Any = body.decode(errors="replace")
+    with suppress(ValueError, RecursionError, AttributeError):
+        data = json.loads(error)
+        error = data.get("error") or data
+    if not isinstance(error, dict):
+        return str(error), ""
+    labels = " ".join(str(error.get(key, "")) for key in ("code", "type", "param", "metadata"))
+    return str(error.get("message") or error.get("detail") or error), labels[:2000]
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """The header holds seconds or a date."""
+    text = headers.get("Retry-After", "")
+    with suppress(ValueError, OverflowError):
+        date = parsedate_tz(text)
+        seconds = mktime_tz(date) - time.time() if date else float(text)
+        if math.isfinite(seconds):
+            return max(seconds, 0)
+    return None

@@ -1,0 +1,105 @@
+"""`viveka eval`: play a policy on a split, and measure it."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import sys
+from pathlib import Path
+
+from tqdm import tqdm
+
+from ..config import Config
+from ..errors import InputError, VivekaError
+from ..scenarios.splits import SPLITS
+from .folder import locked
+from .policies import Policy
+from .policy_choice import add_policy_arguments, chosen_policy
+from .results import read_run
+from .resumable import Evaluation, write_summary
+from .runner import Outage, Record, run_episodes
+from .selection import select_scenarios
+from .terminal_summary import print_errors, print_summary
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_policy_arguments(parser)
+    parser.add_argument(
+        "--split", required=True, help=f"{', '.join(SPLITS)}, or your own scenario file or folder"
+    )
+    parser.add_argument(
+        "--out", required=True, metavar="DIR", help="for the results; run again to resume"
+    )
+    parser.add_argument(
+        "--limit", type=_count, metavar="N", help="play a fair sample of N scenarios"
+    )
+    parser.add_argument(
+        "--repeats", type=_count, metavar="K", help="tries of each scenario (eval.repeats)"
+    )
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    if args.repeats:
+        settings = config.eval.model_copy(update={"repeats": args.repeats})
+        config = config.model_copy(update={"eval": settings})
+    if not (args.split and args.out):
+        raise InputError("--split and --out cannot be empty")
+    folder = Path(args.out).expanduser()
+    split = args.split.lower() if args.split.lower() in SPLITS else args.split
+    if split not in SPLITS and folder.resolve().is_relative_to(Path(split).expanduser().resolve()):
+        raise InputError(f"--out: the results would be read as scenarios; put them outside {split}")
+    policy = chosen_policy(args, config)
+    scenarios = select_scenarios(split, args.limit, config)
+
+    with locked(folder):
+        evaluation = Evaluation(folder, policy, split, scenarios, config)
+        del scenarios  # from here on they are read from the folder, one at a time
+        if evaluation.finished:
+            saved = f"{evaluation.finished:,} of {evaluation.planned:,}"
+            print(f"{folder} already holds {saved} episodes.", file=sys.stderr)
+        try:
+            if evaluation.finished < evaluation.planned:
+                asyncio.run(_play(policy, evaluation, config))
+        except Outage as outage:
+            print(f"viveka eval: {outage}", file=sys.stderr)
+        except (VivekaError, KeyboardInterrupt):
+            if evaluation.finished:
+                saved = f"{evaluation.finished:,} of {evaluation.planned:,} episodes are saved"
+                print(f"{saved}; the same command resumes.", file=sys.stderr)
+            raise
+        errors = evaluation.settle_errors()
+        summary = write_summary(folder, read_run(folder))
+    print_summary(summary, folder)
+    print_errors(summary, errors)
+    return int(summary["errors"] > config.gate.max_error_share * summary["planned"])
+
+
+async def _play(policy: Policy, evaluation: Evaluation, config: Config) -> None:
+    errors = 0
+
+    def on_episode(record: Record) -> None:
+        evaluation.add_episode(record)
+        bar.update()
+
+    def on_error(record: Record) -> None:
+        nonlocal errors
+        errors += 1
+        evaluation.add_error(record)
+        bar.set_postfix(errors=errors, refresh=False)
+        bar.update()
+
+    async with policy:
+        with tqdm(
+            total=evaluation.planned,
+            initial=evaluation.finished,
+            unit="episode",
+            mininterval=0.1 if sys.stderr.isatty() else 30,  # a log gets a line now and then
+            maxinterval=60,
+        ) as bar:
+            await run_episodes(policy, evaluation.remaining(), config, on_episode, on_error)
+
+
+def _count(text: str) -> int:
+    if not text.strip().isdecimal() or not 1 <= int(text) <= 1_000_000:
+        raise argparse.ArgumentTypeError("expected a whole number from 1 to 1000000")
+    return int(text)

@@ -1,0 +1,61 @@
+"""The flags that name a policy, for every command that takes one."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from ..config import Config
+from ..errors import InputError, suggestion
+from ..scenarios.baselines import BASELINES
+from .function_policy import FunctionPolicy
+from .policies import BaselinePolicy, Policy
+
+
+def add_policy_arguments(parser: argparse.ArgumentParser) -> None:
+    player = parser.add_mutually_exclusive_group(required=True)
+    player.add_argument(
+        "--policy",
+        metavar="NAME",
+        help=f"{', '.join(BASELINES)}, or your own module:function or file.py:function",
+    )
+    player.add_argument(
+        "--model", metavar="NAME", help="a Hugging Face model or folder, or a model at --base-url"
+    )
+    parser.add_argument(
+        "--base-url", metavar="URL", help="an OpenAI-compatible API, as http://127.0.0.1:8000/v1"
+    )
+    parser.add_argument("--adapter", metavar="DIR", help="a LoRA adapter for a local --model")
+
+
+def chosen_policy(args: argparse.Namespace, config: Config) -> Policy:
+    # An unset shell variable must not turn a candidate into its base model.
+    for flag in ("policy", "model", "base_url", "adapter"):
+        if getattr(args, flag) == "":
+            raise InputError(f"--{flag.replace('_', '-')} is empty")
+    if args.policy:
+        if args.base_url or args.adapter:
+            raise InputError("--base-url and --adapter go with --model, not with --policy")
+        return named_policy(args.policy, config)
+    if args.base_url:
+        if args.adapter:
+            raise InputError(
+                "--adapter is for a local model; with --base-url, load the adapter in the server "
+                "and give its name as --model"
+            )
+        from .endpoint import EndpointPolicy
+
+        return EndpointPolicy(args.model, args.base_url, config.eval)
+    from .local_model import LocalPolicy
+
+    return LocalPolicy(args.model, args.adapter and Path(args.adapter).expanduser(), config)
+
+
+def named_policy(name: str, config: Config) -> Policy:
+    if ":" in name:
+        return FunctionPolicy.load(name, config.eval.timeout_seconds)
+    if name.lower() in BASELINES:
+        return BaselinePolicy(name.lower())
+    hint = "" if name.endswith(".py") else suggestion(name, BASELINES)
+    others = f"; use one of {', '.join(BASELINES)}, or module:function or file.py:function"
+    raise InputError(f"--policy: unknown policy {name}{hint or others}")

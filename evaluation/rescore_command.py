@@ -1,0 +1,110 @@
+"""`viveka rescore`: grade saved episodes again, with no model."""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..config import Config, EpisodeSettings, RewardSettings, default_config
+from ..env.scenario import Scenario
+from ..errors import InputError, VivekaError
+from ..records import episode_record, replay
+from ..rewards import score
+from ..user_files import describe_faults
+from .folder import json_line, locked, replacing, write_json
+from .results import (
+    EPISODES,
+    REPORT,
+    RUN,
+    SCENARIOS,
+    SUMMARY,
+    read_episodes,
+    read_run,
+    read_summary,
+)
+from .resumable import differences, write_summary
+from .runner import Record
+from .saved_scenarios import SavedScenarios
+from .terminal_summary import print_summary
+
+ORIGINAL = "original"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="the --out folder of `viveka eval`")
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    folder = Path(args.folder).expanduser()
+    read_run(folder)  # before the lock, which would make the folder
+    with locked(folder):
+        saved = read_run(folder)
+        if saved.get("reward") is not None:
+            read_summary(folder)  # refuses an evaluation that is unfinished
+        played_with = _episode_settings(saved, folder, config)
+        scenarios = SavedScenarios(folder / SCENARIOS)
+        rewards = outcomes = 0
+        with replacing(folder / EPISODES) as file:
+            for old in read_episodes(folder):
+                new = _regrade(old, scenarios[old["scenario_id"]], played_with, config.reward)
+                rewards += new["reward"] != old["reward"]
+                outcomes += new["outcome"] != old["outcome"]
+                file.write(json_line(new))
+            _keep_original(folder)
+            # Until the summary is back, a kill leaves a folder that claims no reward settings.
+            write_json(folder / RUN, saved | {"reward": None})
+            for name in (SUMMARY, REPORT):
+                (folder / name).unlink(missing_ok=True)
+        settings = {"reward": config.reward.model_dump(mode="json")}
+        summary = write_summary(folder, saved | settings)
+        write_json(folder / RUN, saved | settings)
+    print_summary(summary, folder)
+    if saved.get("reward") is not None:
+        for change in differences(saved, settings):
+            print(change)
+    print(f"{rewards:,} rewards and {outcomes:,} outcomes changed.", end=" ")
+    print(f"The first grading is kept in {folder / ORIGINAL}")
+    return 0
+
+
+def _episode_settings(saved: dict[str, Any], folder: Path, config: Config) -> EpisodeSettings:
+    try:
+        settings = EpisodeSettings.model_validate(saved["episode"])
+    except ValidationError as error:
+        raise InputError(f"{folder / RUN}: episode.{describe_faults(error)[0]}") from None
+    for name, value in config.episode:
+        if value not in (getattr(settings, name), getattr(default_config().episode, name)):
+            raise InputError(f"episode.{name} changes the play itself, so it needs `viveka eval`")
+    return settings
+
+
+def _regrade(
+    old: Record, scenario: Scenario, played_with: EpisodeSettings, reward: RewardSettings
+) -> Record:
+    try:
+        episode = replay(old, scenario, played_with)
+    except (LookupError, TypeError, ValueError):
+        episode = None
+    # Shown anything else, the model might have acted otherwise, so its actions would mean nothing.
+    if episode is None or episode.ending is None or episode.messages() != old["messages"]:
+        raise VivekaError(
+            f"{scenario.id!r}, repeat {old['repeat']}, no longer plays out as it was saved: the "
+            "file or Viveka's world has changed. Nothing was rescored; run `viveka eval` again"
+        )
+    return old | episode_record(episode, score(episode, reward))
+
+
+def _keep_original(folder: Path) -> None:
+    """A whole evaluation folder of its own, made once and never touched again."""
+    if (folder / ORIGINAL / RUN).exists():
+        return
+    draft = folder / f".{ORIGINAL}.draft"
+    draft.mkdir(exist_ok=True)
+    for name in (EPISODES, SCENARIOS, RUN, SUMMARY, REPORT):
+        if (folder / name).exists():
+            shutil.copyfile(folder / name, draft / name)
+    draft.rename(folder / ORIGINAL)

@@ -1,0 +1,194 @@
+"""One evaluation in one folder: begun, resumed after any stop, and summed up."""
+
+from __future__ import annotations
+
+import hashlib
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..config import Config
+from ..env.prompt import system_prompt
+from ..env.scenario import Scenario
+from ..errors import InputError
+from .folder import append_line, json_line, mend_last_line, replacing, write_json
+from .metrics import summarize
+from .policies import Policy
+from .results import (
+    EPISODES,
+    ERRORS,
+    FORMAT,
+    REPORT,
+    RUN,
+    SCENARIOS,
+    SUMMARY,
+    read_episodes,
+    read_json_lines,
+    read_run,
+)
+from .runner import Record
+from .saved_scenarios import SavedScenarios, write_scenarios
+
+
+class Evaluation:
+    """The caller holds the folder's lock."""
+
+    def __init__(
+        self,
+        folder: Path,
+        policy: Policy,
+        split: str,
+        scenarios: Iterable[Scenario],
+        config: Config,
+    ) -> None:
+        self._folder = folder
+        self._config = config
+        _refuse_foreign_files(folder)
+        with replacing(folder / SCENARIOS) as file:
+            count, digest = write_scenarios(file, scenarios)
+            run = {
+                "name": policy.name,
+                "policy": policy.identity,
+                "split": split,
+                "scenarios": count,
+                "scenario_hash": digest,
+                "prompt_hash": hashlib.sha256(system_prompt(config.episode).encode()).hexdigest(),
+                "repeats": config.eval.repeats,
+                "seed": config.eval.seed,
+                "episode": config.episode.model_dump(mode="json"),
+                "reward": config.reward.model_dump(mode="json"),
+            }
+            if (folder / EPISODES).exists() and any(read_episodes(folder)):
+                _refuse_another_run(folder, read_run(folder), run)
+            else:  # nothing was played, so a corrected command may have the folder
+                self._remove(SUMMARY, REPORT, ERRORS)
+                write_json(folder / RUN, {"format": FORMAT, **run})
+        for name in (EPISODES, ERRORS):
+            mend_last_line(folder / name)
+        (folder / EPISODES).touch()
+
+        self._scenarios = SavedScenarios(folder / SCENARIOS)
+        self._played = self._read_played()
+        self.planned = count * config.eval.repeats
+        self.finished = sum(repeats.bit_count() for repeats in self._played.values())
+        earlier = read_json_lines(folder / ERRORS) if (folder / ERRORS).exists() else ()
+        self._errors = {(e["scenario_id"], e["repeat"]): e for e in earlier}
+        self._has_grown = False
+
+    def remaining(self) -> Iterator[tuple[Scenario, int]]:
+        """Shuffled, and with earlier errors last, so that a few bad scenarios block no others."""
+        ids = list(self._played)
+        random.Random(self._config.eval.seed).shuffle(ids)
+        failed = set(self._errors)
+        for retrying in (False, True):
+            for scenario_id in ids:
+                repeats = [
+                    repeat
+                    for repeat in range(self._config.eval.repeats)
+                    if not self._has_played(scenario_id, repeat)
+                    and ((scenario_id, repeat) in failed) == retrying
+                ]
+                if repeats:
+                    scenario = self._scenarios[scenario_id]
+                    yield from ((scenario, repeat) for repeat in repeats)
+
+    def add_episode(self, record: Record) -> None:
+        if not self._has_grown:
+            self._remove(SUMMARY, REPORT)  # they would describe fewer episodes than there are
+            self._has_grown = True
+        append_line(self._folder / EPISODES, record)
+        self._played[record["scenario_id"]] |= 1 << record["repeat"]
+        self.finished += 1
+
+    def add_error(self, record: Record) -> None:
+        append_line(self._folder / ERRORS, record)
+        self._errors[record["scenario_id"], record["repeat"]] = record
+
+    def settle_errors(self) -> Counter[str]:
+        """Keeps only the errors that no later try has made good, and counts them by message."""
+        standing = [error for key, error in self._errors.items() if not self._has_played(*key)]
+        if standing:
+            with replacing(self._folder / ERRORS) as file:
+                file.writelines(map(json_line, standing))
+        else:
+            self._remove(ERRORS)
+        return Counter(error["error"] for error in standing)
+
+    def _has_played(self, scenario_id: str, repeat: int) -> bool:
+        return bool(self._played.get(scenario_id, 0) >> repeat & 1)
+
+    def _read_played(self) -> dict[str, int]:
+        """For each scenario, one bit for each repeat that is saved."""
+        played = dict.fromkeys(self._scenarios.offsets, 0)
+        for record in read_episodes(self._folder):
+            scenario_id, repeat = record["scenario_id"], record["repeat"]
+            place = f"{self._folder / EPISODES}: {scenario_id!r}, repeat {repeat},"
+            if scenario_id not in played or not 0 <= repeat < self._config.eval.repeats:
+                raise InputError(f"{place} is not part of this evaluation")
+            if played[scenario_id] >> repeat & 1:
+                raise InputError(f"{place} appears twice")
+            played[scenario_id] |= 1 << repeat
+        return played
+
+    def _remove(self, *names: str) -> None:
+        for name in names:
+            (self._folder / name).unlink(missing_ok=True)
+
+
+def write_summary(folder: Path, saved_run: Mapping[str, Any]) -> dict[str, Any]:
+    """From the files alone, so a resumed run gives the same summary as an unbroken one."""
+    run = {key: value for key, value in saved_run.items() if key != "format"}
+    episodes = 0
+    models = set()
+    tokens: Counter[str] = Counter()
+    sampling = {}
+
+    def tallied() -> Iterator[Record]:
+        nonlocal episodes, sampling
+        for record in read_episodes(folder):
+            episodes += 1
+            models.add(record.get("model"))
+            tokens.update(record.get("tokens", {}))
+            sampling = record.get("sampling", {})
+            yield record
+
+    measured = summarize(tallied())
+    planned = run["scenarios"] * run["repeats"]
+    run |= {"models": sorted(filter(None, models)), "sampling": sampling, "tokens": dict(tokens)}
+    counts = {"episodes": episodes, "errors": planned - episodes, "planned": planned}
+    summary = {"format": FORMAT, **counts, "run": run, **measured}
+    write_json(folder / SUMMARY, summary)
+    return summary
+
+
+def differences(saved: Mapping[str, Any], wanted: Mapping[str, Any], at: str = "") -> Iterator[str]:
+    for key, new in wanted.items():
+        old = saved.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from differences(old, new, f"{at}{key}.")
+        elif old != new:
+            is_long = key.endswith("_hash") or isinstance(new, dict)
+            yield f"{at}{key} differs" if is_long else f"{at}{key} was {old!r} and is now {new!r}"
+
+
+def _refuse_foreign_files(folder: Path) -> None:
+    if (folder / RUN).exists():
+        read_run(folder)
+        return
+    for name in (EPISODES, SCENARIOS, ERRORS, SUMMARY, REPORT):
+        if (folder / name).exists():
+            raise InputError(f"{folder}: holds {name} but no {RUN}; choose another --out")
+
+
+def _refuse_another_run(folder: Path, saved: Mapping[str, Any], run: Mapping[str, Any]) -> None:
+    if saved.get("reward") is None:
+        raise InputError(f"{folder}: `viveka rescore` was interrupted there; run it again first")
+    # The hash stands for the split, whose path may be spelled another way.
+    changes = list(differences(saved, {**run, "split": saved["split"]}))
+    if changes:
+        raise InputError(
+            f"{folder} holds another evaluation: {'; '.join(changes)}. "
+            "Choose another --out, or resume with the settings that began it"
+        )
