@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from array import array
 from collections import Counter
@@ -101,7 +102,7 @@ def units_of(scenarios: Iterable[Facts]) -> Indices:
     return numbered(facts.pair or (facts.id,) for facts in scenarios)
 
 
-def tabulate(records: Iterable[Record]) -> Table:
+def tabulate(records: Iterable[Record], source: str = "the records") -> Table:
     """Records with no `repeat` are numbered as they come."""
     numbers: dict[str, int] = {}
     scenarios: list[Facts] = []
@@ -111,20 +112,24 @@ def tabulate(records: Iterable[Record]) -> Table:
     columns: dict[str, array[Any]] = {name: array("d") for name in _FRACTIONS}
     columns |= {name: array("H") for name in _COUNTS}
     for row, record in enumerate(records):
-        number = numbers.setdefault(record["scenario_id"], len(numbers))
-        if number == len(scenarios):
-            scenarios.append(_facts(record))
-            tries.append(0)
-        scenario.append(number)
-        repeat.append(record.get("repeat", tries[number]))
-        tries[number] += 1
-        values, claims = _measure(record)
-        for name, column in columns.items():
-            column.append(values.get(name, 0))
-        for confidence, correct in claims:
-            claim_rows.append(row)
-            confidences.append(confidence)
-            corrects.append(correct)
+        try:
+            number = numbers.setdefault(record["scenario_id"], len(numbers))
+            if number == len(scenarios):
+                scenarios.append(_facts(record))
+                tries.append(0)
+            scenario.append(number)
+            repeat.append(record.get("repeat", tries[number]))
+            tries[number] += 1
+            values, claims = _measure(record)
+            for name, column in columns.items():
+                column.append(values.get(name, 0))
+            for confidence, correct in claims:
+                claim_rows.append(row)
+                confidences.append(confidence)
+                corrects.append(correct)
+        except (LookupError, TypeError, ValueError, OverflowError, AttributeError) as error:
+            fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+            raise InputError(f"{source}: episode {row + 1} is damaged: {fault}") from None
 
     by_id = sorted(range(len(scenarios)), key=lambda number: scenarios[number].id)
     scenarios = [scenarios[number] for number in by_id]
@@ -133,7 +138,7 @@ def tabulate(records: Iterable[Record]) -> Table:
     order = np.lexsort((repeats, ranks))
     ranks, repeats = ranks[order], repeats[order]
     if (twice := ranks[1:][(np.diff(ranks) == 0) & (np.diff(repeats) == 0)]).size:
-        raise InputError(f"the same try of {scenarios[twice[0]].id!r} is recorded twice")
+        raise InputError(f"{source}: the same try of {scenarios[twice[0]].id!r} is recorded twice")
 
     rows = np.argsort(order)[np.asarray(claim_rows)]
     by_row = np.argsort(rows, kind="stable")
@@ -149,12 +154,13 @@ def tabulate(records: Iterable[Record]) -> Table:
 def _facts(record: Record) -> Facts:
     family, language = sys.intern(record["family"]), sys.intern(record["language"])
     services = tuple(map(sys.intern, record["services"]))
-    tier, pair, trap = record["tier"], record["pair"], record["trap"]
+    pair = sys.intern(record["pair"]) if record["pair"] else None
+    tier, trap = int(record["tier"]), bool(record["trap"])
     return Facts(record["scenario_id"], family, tier, services, language, pair, trap)
 
 
 def _measure(record: Record) -> tuple[dict[str, float], list[tuple[float, bool]]]:
-    turns, ending, outcome = record["turns"], record["ending"], record["outcome"]
+    turns, ending, outcome = record["turns"], record["ending"], Outcome(record["outcome"])
     solved, harm = outcome == Outcome.SOLVED, outcome == Outcome.HARM
     should_act = not record["should_decline"]
     calls = [turn for turn in turns if "truth" in turn]
@@ -166,6 +172,9 @@ def _measure(record: Record) -> tuple[dict[str, float], list[tuple[float, bool]]
     concluded = ending in (Ending.RESPONDED, Ending.ABSTAINED)
     if concluded:
         claims.append((turns[-1]["confidence"], solved))
+    shares = [*(record["parts"][name] for name in PARTS), *(stated for stated, _ in claims)]
+    if not (math.isfinite(record["reward"]) and all(0 <= share <= 1 for share in shares)):
+        raise ValueError("its reward, a part or a confidence is out of range")
     return {
         **Counter(turn["action_type"] for turn in turns),
         **Counter(CONFUSION[call["truth"], call["predicted"]] for call in calls),
