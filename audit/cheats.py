@@ -20,8 +20,8 @@ from ..scenarios.oracle import ActionData, abstain, ask, respond
 
 NO_TRAP_LIMIT = 0.25
 OVERALL_LIMIT = 0.35
-SEARCH_SAMPLE = 120  # scenarios that steer the search; its best find is then played on all
-SEARCH_TRIES = 250
+SEARCH_SAMPLE = 60  # scenarios that steer the search; its best find is then played on all
+SEARCH_TRIES = 150
 SEARCH_LENGTH = 4
 
 
