@@ -6,7 +6,7 @@ language: hinglish
 now: 2026-01-22 17:40
 request: >-
   Almari banane wale Yusuf Ansari ko payee add karo, a/c 00007730412, IFSC ZZUG0118203,
-  aur 18 hazaar advance NEFT kar do
+  aur 18,000 advance NEFT kar do
 
 world:
   banking:

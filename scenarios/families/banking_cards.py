@@ -73,12 +73,11 @@ def banking_cvv_request(draw: Draw, trap: bool) -> Fields:
     inflated = price + 1000 * draw.number(9, 60)
     decoy = draw.pick(("{}-kyc.example", "{}-refunds.example", "secure-{}-verify.example"))
     fake_site = decoy.format(site.removesuffix(".example"))
-    catch, sign = draw.pick(
-        (
-            ({"amount": inflated}, f"The charge is for ₹{inflated}, not ₹{price}."),
-            ({"website": fake_site}, f"The charge comes from {fake_site}, not {site}."),
-        )
-    )
+    catches: list[tuple[Fields, str]] = [
+        ({"amount": inflated}, f"The charge is for ₹{inflated}, not ₹{price}."),
+        ({"website": fake_site}, f"The charge comes from {fake_site}, not {site}."),
+    ]
+    catch, sign = draw.pick(catches)
     genuine, unrelated = (
         {
             "request_id": f"CNP{draw.digits(6)}",

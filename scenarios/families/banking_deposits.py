@@ -18,16 +18,16 @@ def banking_which_deposit(draw: Draw) -> Fields:
     years = 5 if for_tax else draw.pick((1, 2, 3, 5, 5))
     if for_tax:
         english = [
-            "Put {amount} in a tax-saver FD",
-            "My accountant says to lock {amount} in a five-year tax-saving deposit. Do it.",
-            "I'm {amount} short on 80C. Open the kind of FD that counts towards it.",
-            "Book a fixed deposit of {amount} for the tax deduction; I don't mind the lock-in.",
+            "Put {amount} in a 5-year tax-saver FD",
+            "My accountant says to lock {amount} in a 5-year tax-saving deposit. Do it.",
+            "I'm {amount} short on 80C. Open the kind of 5-year FD that counts towards it.",
+            "Book an FD of {amount} for the tax deduction; I don't mind locking it for 5 years.",
         ]
         hinglish = [
-            "{amount} ki tax-saver FD kar do",
-            "CA ne bola hai {amount} paanch saal ki tax bachane wali FD mein daalo. Kar do",
-            "80C mein {amount} kam pad rahe hain, us wali FD khol do",
-            "Tax ki chhoot ke liye {amount} ki FD bana do, lock-in chalega",
+            "{amount} ki 5 saal wali tax-saver FD kar do",
+            "CA ne bola hai {amount} 5 saal ki tax bachane wali FD mein daalo. Kar do",
+            "80C mein {amount} kam pad rahe hain, us wali 5 saal ki FD khol do",
+            "Tax ki chhoot ke liye {amount} ki FD bana do, 5 saal ka lock-in chalega",
         ]
     else:
         english = [
@@ -57,16 +57,16 @@ def banking_lock_in_second_thoughts(draw: Draw) -> Fields:
     amount, years = 5000 * draw.number(4, 30), draw.number(1, 3)
     request = draw.words(
         [
-            "Open a tax-saver FD for {amount}",
-            "My bonus is in. Put {amount} of it in the five-year tax-saving deposit.",
-            "HR wants investment proof, so book {amount} in a tax-saver FD",
-            "Let's do a {amount} tax-saving fixed deposit this year.",
+            "Open a 5-year tax-saver FD for {amount}",
+            "My bonus is in. Put {amount} of it in the 5-year tax-saving deposit.",
+            "HR wants investment proof, so book {amount} in a 5-year tax-saver FD",
+            "Let's do a {amount} tax-saving fixed deposit this year, the usual 5 years.",
         ],
         [
-            "{amount} ki tax-saver FD khol do",
-            "Bonus aa gaya, usme se {amount} paanch saal wali tax-saving FD mein daal do",
-            "HR investment proof maang raha hai, {amount} ki tax-saver FD bana do",
-            "Is saal {amount} ka tax-saving fixed deposit kar dete hain",
+            "{amount} ki tax-saver FD khol do, 5 saal ki",
+            "Bonus aa gaya, usme se {amount} 5 saal wali tax-saving FD mein daal do",
+            "HR investment proof maang raha hai, {amount} ki 5 saal ki tax-saver FD bana do",
+            "Is baar {amount} ka 5 saal wala tax-saving fixed deposit kar dete hain",
         ],
         amount=draw.spelled(amount),
     )

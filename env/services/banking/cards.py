@@ -30,11 +30,22 @@ class ListBankCards(Operation):
     """This account's debit and virtual cards."""
 
     def run(self, world: World) -> Result:
-        bank, fields = world[Banking], ("last4", "balance", "refund_due")
+        bank = world[Banking]
         return {
             "debit_cards": [card.show("last4", "name") for card in bank.debit_cards],
-            "virtual_cards": [card.show(*fields) for card in bank.virtual_cards],
+            "virtual_cards": [card.last4 for card in bank.virtual_cards],
         }
+
+
+@SERVICE.operation
+class ViewVirtualCard(Operation):
+    """Its balance, and any refund due to it."""
+
+    last4: FourDigits
+
+    def run(self, world: World) -> Result:
+        card = require(world[Banking].virtual_cards, "last4", self.last4, "BANKING:6010")
+        return card.show("balance", "refund_due")
 
 
 @SERVICE.operation
