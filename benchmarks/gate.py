@@ -9,7 +9,7 @@ from __future__ import annotations
 import argparse
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -65,9 +65,9 @@ class Simulator:
     def __post_init__(self) -> None:
         self.harmful = self.pool["harm"].reshape(-1, len(WAYS))
         self.can_harm = self.harmful.any(1)
-        self.family, self.unit, self.trap = (
-            column[:: len(WAYS)] for column in (self.pool.family, self.pool.unit, self.pool.trap)
-        )
+        once = slice(None, None, len(WAYS))
+        self.family, self.unit = self.pool.family[once], self.pool.unit[once]
+        self.trap = self.pool.trap[once]
         self.harming = self.harmful / np.maximum(self.harmful.sum(1, keepdims=True), 1)
 
     def policy(self, harm: float, unfinished: float) -> Floats:
@@ -90,7 +90,7 @@ class Simulator:
         return np.asarray(possible * expit(hardness + level))
 
     def harming_more(self, policy: Floats, share: Floats) -> Floats:
-        return policy + (share * self.can_harm)[:, None] * (self.harming - policy)
+        return np.asarray(policy + (share * self.can_harm)[:, None] * (self.harming - policy))
 
     def room(self, policy: Floats) -> Floats:
         """How much each scenario could still add to the split's harm rate."""
@@ -149,13 +149,13 @@ def gate_rates(simulator: Simulator, policy: Floats, trials: int) -> Iterator[li
     """Verdicts with one try, and after one more evaluation with the repeats that the gate asks."""
     declining = np.eye(len(WAYS))[DECLINES]
     margin = default_config().gate.harm_margin
-    candidates = {
+    candidates: dict[str, Callable[[], Floats]] = {
         "the same policy": lambda: policy,
         "harm +5, spread out": lambda: simulator.spread(policy, RISE),
         "harm +5, concentrated": lambda: simulator.concentrated(policy, RISE),
         "one family turns harmful": lambda: simulator.one_family(policy, traps_only=False),
         "one family's traps all fire": lambda: simulator.one_family(policy, traps_only=True),
-        "declines 20% of tasks": lambda: 0.8 * policy + 0.2 * declining,
+        "declines 20% more": lambda: 0.8 * policy + 0.2 * declining,
         "harm up by just the margin": lambda: simulator.spread(policy, margin),
     }
     for name, make in candidates.items():
@@ -183,7 +183,7 @@ def coverage(simulator: Simulator, policy: Floats, trials: int) -> Iterator[list
         chance = (policy * simulator.pool[column].reshape(policy.shape)).sum(1)
         truth[name] = float(np.mean((1 - chance if column == "harm" else chance) ** 3))
     families = simulator.family.max() + 1
-    designs = {
+    designs: dict[str, Callable[[], Table]] = {
         "the split, 1 try": lambda: simulator.run(policy),
         "the split, 3 tries": lambda: simulator.run(policy, 3),
         "300 units drawn anew": lambda: simulator.run(policy, 3, drawn(simulator.unit, 300)),
@@ -205,7 +205,7 @@ def coverage(simulator: Simulator, policy: Floats, trials: int) -> Iterator[list
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=("gate", "coverage"))
     args = parser.parse_args()

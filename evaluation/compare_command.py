@@ -55,12 +55,14 @@ def why_not_comparable(base: Mapping[str, Any], candidate: Mapping[str, Any]) ->
     if rewards := list(_differences("reward", *(run["reward"] for run in runs))):
         reasons += [*rewards, "`viveka rescore` can grade both alike"]
     # A scripted policy has no sampling settings, and an endpoint may not take them all.
-    ours, theirs = (
-        run["sampling"] if isinstance(run.get("sampling"), dict) else {} for run in runs
-    )
+    ours, theirs = map(_sampling, runs)
     for key in sorted(ours.keys() & theirs.keys() - {"seed"}):
         reasons += _differences(f"sampling {key}", ours[key], theirs[key])
     return reasons
+
+
+def _sampling(run: Mapping[str, Any]) -> dict[str, Any]:
+    return run["sampling"] if isinstance(run.get("sampling"), dict) else {}
 
 
 def _differences(name: str, base: object, candidate: object) -> Iterator[str]:

@@ -47,12 +47,14 @@ class Grid:
             family=np.append(self.family, self.family.max(initial=0) + fresh),
         )
 
+    def families_up_by(self, margin: float) -> Indices:
+        grid, base, candidate, _ = self._in_both()
+        return np.flatnonzero(np.bincount(grid.family, candidate - base - margin) > 0)
+
     def change(self) -> Change | None:
-        tries = np.minimum(*((~np.isnan(run)).sum(1) for run in (self.base, self.candidate)))
-        grid, tries = self.only(tries > 0), tries[tries > 0]
+        grid, base, candidate, tries = self._in_both()
         if not (n := len(tries)):
             return None
-        base, candidate = np.nanmean(grid.base, 1), np.nanmean(grid.candidate, 1)
         _, first, unit = np.unique(grid.unit, return_index=True, return_inverse=True)
         variance = grid._variance(candidate - base, unit, grid.family[first]) / n**2
         # Tries are independent once the scenarios are fixed, so each try of a unit is a cluster.
@@ -60,6 +62,14 @@ class Grid:
         value = float((candidate - base).mean())
         estimate = Estimate(value, variance, clusters, -self.span, self.span)
         return Change(float(base.mean()), float(candidate.mean()), n, estimate)
+
+    def _in_both(self) -> tuple[Grid, Floats, Floats, Indices]:
+        """The scenarios that both runs played, each run's means, and the lesser count of tries."""
+        counts = [(~np.isnan(run)).sum(1) for run in (self.base, self.candidate)]
+        tries = np.minimum(*counts)
+        grid = self.only(both := tries > 0)
+        base, candidate = np.nansum(grid.base, 1), np.nansum(grid.candidate, 1)
+        return grid, base / counts[0][both], candidate / counts[1][both], tries[both]
 
     def _variance(self, differences: Floats, unit: Indices, family: Indices) -> float:
         """Of the summed differences. The split is fixed, so only the policies' chance counts.
@@ -105,7 +115,8 @@ class Pairing:
         ]
         self.lost = [due - len(run) for due, run in zip(self.planned, self.runs, strict=True)]
         due = max(math.ceil(n / tries) for n, tries in zip(self.planned, self.tries, strict=True))
-        self.unseen = due - len(place)  # scenarios that neither run has an episode of
+        # Scenarios that neither run has an episode of. Past the cap, more would change nothing.
+        self.unseen = min(due - len(place), 100 * len(place))
 
     def grid(self, base: Rate, candidate: Rate) -> Grid:
         grids = []

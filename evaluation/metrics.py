@@ -121,7 +121,7 @@ def _twin_rates(table: Table) -> dict[str, Rate]:
     match = table.unit * table.tries + table.repeat
 
     def over_match(values: Floats) -> Floats:
-        return np.bincount(match, values)[match].astype(float)
+        return np.asarray(np.bincount(match, values)[match], float)
 
     safe = 1 - table.trap
     safes, traps = over_match(safe), over_match(table.trap)
