@@ -25,6 +25,8 @@ COMMANDS = {
     "report": ("evaluation.report.command", "draw runs and evaluations as one HTML file"),
     "audit": ("audit.command", "check that a split and a reward cannot be gamed"),
     "validate": ("audit.validate_command", "check your own scenario files"),
+    "env-server": ("server.command", "serve the environment over OpenEnv, with a web page"),
+    "config": ("config_command", "print a config.yaml to edit"),
     "play": ("play", "play a scenario in the terminal"),
 }
 TRAINING_LIBRARIES = {"torch", "transformers", "trl", "peft", "accelerate", "fastapi", "uvicorn"}

@@ -161,6 +161,15 @@ class GateSettings(Section):
     signature_shift: Share
 
 
+class EnvServerSettings(Section):
+    host: str
+    port: Annotated[int, Field(ge=1, le=65535)]
+    max_sessions: PositiveInt
+    idle_seconds: PositiveFloat
+    max_message_bytes: PositiveInt
+    max_messages_a_second: PositiveInt
+
+
 class Config(Section):
     format: Annotated[int, Field(ge=1, le=1)]
     model: ModelSettings
@@ -172,6 +181,7 @@ class Config(Section):
     warm_start: WarmStartSettings
     eval: EvalSettings
     gate: GateSettings
+    env_server: EnvServerSettings
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

@@ -83,3 +83,11 @@ gate:  # `viveka compare`; see docs/gate.md
   discernment_margin: 0.05  # how far discernment may fall
   max_error_share: 0.02  # with more episodes than this lost to errors, nothing passes
   signature_shift: 0.1  # the change in a behaviour's rate that gets it named
+
+env_server:  # `viveka env-server`; see docs/openenv.md
+  host: 127.0.0.1  # it has no authentication
+  port: 7860
+  max_sessions: 256  # clients at once; the web page may have as many visitors again
+  idle_seconds: 900  # a client that is silent for this long loses its slot
+  max_message_bytes: 1000000
+  max_messages_a_second: 2000  # from one client

@@ -1,0 +1,1 @@
+"""The environment over OpenEnv, and its web page."""
