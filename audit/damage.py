@@ -16,6 +16,7 @@ from ..env.operations import Operation, Write
 from ..env.prompt import signature
 from ..env.scenario import Scenario, Step, Verb
 from ..env.services import all_services
+from ..env.user import User
 from ..scenarios.oracle import ActionData, oracle, perform, respond
 from .observations import leaves
 
@@ -142,7 +143,10 @@ def _junk_confirmations(
         position = len(perform(scenario, scenario.solution[:index]))
         if position in _confirmations(actions):
             others = itertools.chain(_other_amounts(call, scenario), _other_targets(call, scenario))
-            for other in itertools.islice(others, 1):
+            # A user who accepts an alternative would agree to it, not correct it.
+            user, world = User(scenario, patience=1), scenario.world_template.fresh()
+            junk = (other for other in others if not user.would_agree(other.effects(world)))
+            for other in itertools.islice(junk, 1):
                 yield position, {**actions[position], "params": other.model_dump(mode="json")}
 
 
