@@ -38,6 +38,13 @@ def adapter_slots(config: Config) -> int:
 def vllm_arguments(config: Config, dtype: str, gpus: int) -> list[str]:
     """What follows `python` to start vLLM. With no GPUs, that is its CPU build."""
     server = config.server
+    if gpus and dtype == "float32":  # its LoRA kernels take 16-bit weights only
+        if config.model.dtype != "auto":
+            raise InputError(
+                "model.dtype: on a GPU, vLLM serves adapters in bfloat16 or float16 only; "
+                "for float32 use server.engine=embedded"
+            )
+        dtype = "float16"
     flags: dict[str, object] = {
         "model": model_folder(config) or config.model.name,
         "served-model-name": config.model.name,

@@ -42,6 +42,12 @@ class LaunchTest(unittest.TestCase):
         self.assertLessEqual(expected, set(arguments))
         self.assertNotIn("--enforce-eager", arguments)
 
+    def test_vllm_is_never_started_in_float32_on_a_gpu(self):
+        self.assertIn("--dtype=float16", vllm_arguments(load_config(), "float32", gpus=1))
+        self.assertIn("--dtype=float32", vllm_arguments(load_config(), "float32", gpus=0))
+        with self.assertRaisesRegex(InputError, "model.dtype"):
+            vllm_arguments(load_config(None, ["model.dtype=float32"]), "float32", gpus=1)
+
     def test_the_gpu_is_chosen_among_those_granted(self):
         self.assertEqual(visible_devices("0, 1", None), "0,1")
         self.assertEqual(visible_devices("0", "2,3"), "2")
