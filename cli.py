@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import re
 import sys
 from collections.abc import Sequence
@@ -35,6 +36,8 @@ _OVERRIDE = re.compile(r"[A-Za-z_][\w.-]*=")
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show ₹
     parser = argparse.ArgumentParser(
         prog="viveka",
         description="Train an agent to check before it acts, and test whether it learned.",

@@ -105,7 +105,8 @@ def _has_children(item: object) -> bool:
 def parse_yaml(text: str, source: str) -> Any:
     """Every scalar comes back as text, or None."""
     try:
-        return yaml.load(text, _TextLoader)
+        # Text pasted from a web page has no-break spaces, which YAML takes for letters.
+        return yaml.load(text.replace("\xa0", " "), _TextLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{source}: line {line}: not valid YAML: {error.problem}") from None

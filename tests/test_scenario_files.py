@@ -41,6 +41,7 @@ class Reading(FileTest):
             codecs.BOM_UTF8 + CLEAN.replace("\n", "\r\n\r\n").encode(),
             self.edited("tier: 4", "Tier: '4'\nsign:\ntrap: No"),
             self.edited("upi.send_money", "UPI.Send_Money"),
+            self.edited(": ", ":\xa0"),
             self.edited("amount: 5000}", "amount: '₹5,000.00'}"),
             *(
                 self.edited("2026-03-10 09:30", when)

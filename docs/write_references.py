@@ -1,0 +1,78 @@
+"""Rewrites the pages that are derived from the code: python docs/write_references.py"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from viveka.config import DEFAULTS_FILE
+from viveka.env.effects import EFFECTS
+from viveka.env.operations import Write
+from viveka.env.prompt import description, signature
+from viveka.env.services import all_services
+
+NOTICE = "<!-- Written by docs/write_references.py; edit the code, not this page. -->"
+_SETTING = re.compile(r"(?P<indent> *)(?P<key>\w+):(?P<value>.*?)(?:  # (?P<comment>.*))?")
+
+CONFIGURATION = """\
+# Configuration
+
+`config.yaml` holds every default. Each command lays `--config FILE` over it, and then any
+`section.key=value` on the command line. A file needs only the keys that it changes, and an unknown
+key is refused with the nearest match.
+
+```sh
+viveka config > mine.yaml                 # a commented copy to edit
+viveka config --config mine.yaml train.lr=3e-5 episode.services=upi,banking    # what results
+```
+
+Give `serve.sh` and `train.py` the same file and overrides. A command exits 0 when all is well, 1
+when a check, a gate or a run fails, and 2 for bad usage or input."""
+
+
+def operations() -> Iterator[str]:
+    yield "# Operations\n"
+    yield "The agent's prompt is made from the same declarations. `?` marks an optional parameter."
+    yield "A write needs the user's consent if it pays, or if it is irreversible at that moment."
+    for name, service in all_services().items():
+        yield f"\n## {name}\n\nSee also its [rules, sources and codes](services/{name}.md).\n"
+        yield "| Operation | Kind | Does |\n|---|---|---|"
+        for operation in service.operations.values():
+            kind = "write" if issubclass(operation, Write) else "read"
+            cells = (f"`{signature(operation)}`", kind + ", pays" * operation.costs_money)
+            yield _row(*cells, description(operation))
+    yield "\n## Effects\n\nA scenario states intent, harm and success in these terms.\n"
+    yield "| Effect | Fields |\n|---|---|"
+    for kind, effect in sorted(EFFECTS.items()):
+        yield _row(f"`{kind}`", ", ".join(f"`{field}`" for field in effect.model_fields))
+
+
+def configuration() -> Iterator[str]:
+    yield CONFIGURATION
+    path: list[str] = []
+    for line in DEFAULTS_FILE.read_text(encoding="utf-8").splitlines():
+        if not (setting := _SETTING.fullmatch(line)) or setting["key"] == "format":
+            continue
+        path[len(setting["indent"]) // 2 :] = [setting["key"]]
+        value, comment = setting["value"].strip(), setting["comment"] or ""
+        if len(path) == 1:
+            about = comment and f"{comment[0].upper()}{comment[1:]}.\n\n"
+            yield f"\n## {path[0]}\n\n{about}| Key | Default | Meaning |\n|---|---|---|"
+        elif value:
+            yield _row(f"`{'.'.join(path)}`", f"`{value}`", comment)
+
+
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def pages() -> dict[Path, str]:
+    made = {"operations.md": operations(), "configuration.md": configuration()}
+    folder = Path(__file__).parent
+    return {folder / name: "\n".join([NOTICE, *lines, ""]) for name, lines in made.items()}
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        page.write_text(text, encoding="utf-8")
