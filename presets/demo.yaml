@@ -30,6 +30,6 @@ train:
   prompts_per_step: 2
   temperature: 0.7
   max_staleness: 1
-  row_tokens: 1024
+  row_tokens: 832
   gradient_checkpointing: false
   wandb_project:

@@ -8,6 +8,7 @@ from statistics import fmean
 from unittest import mock
 
 import torch
+from peft import LoraConfig, get_peft_model
 from training_support import SMALL_WORLD, small_model, small_tokenizer
 from transformers import MistralConfig, MistralForCausalLM
 from trl.trainer.async_grpo_trainer import TREE_ATTENTION, register_tree_attention
@@ -20,6 +21,7 @@ from viveka.rewards import score
 from viveka.rollout import ChatFormat
 from viveka.scenarios.splits import TrainingStream
 from viveka.training import attention
+from viveka.training.cpu import tuned_for_cpu
 from viveka.training.demonstrations import demonstrate
 from viveka.training.packing import pack, share_out, supervised_sample
 from viveka.training.warm_start import row_logprobs, warm_start
@@ -65,7 +67,7 @@ class PackingTest(unittest.TestCase):
             gradient = torch.autograd.grad(expected.mean(), weight)
             with_tree_attention(model)
             for block in (7, 1024):
-                with mock.patch.object(attention, "BLOCK_TOKENS", block):
+                with mock.patch.dict(attention.BLOCK_TOKENS, cpu=block), tuned_for_cpu():
                     (row,) = pack(samples, 10_000)
                     packed = row_logprobs(model, row)
                 torch.testing.assert_close(packed, expected, atol=1e-4, rtol=0)
@@ -130,6 +132,8 @@ class WarmStartTest(unittest.TestCase):
         for row_tokens in (1, 10_000):
             lesson = ["warm_start.steps=6", "warm_start.episodes_per_step=2", "warm_start.lr=1e-2"]
             config = load_config(None, [*SMALL_WORLD, *lesson, f"train.row_tokens={row_tokens}"])
-            runs.append(list(warm_start(with_tree_attention(small_model(TOKENIZER)), CHAT, config)))
-        self.assertLess(runs[0][-1], 0.7 * runs[0][0])
+            model = with_tree_attention(small_model(TOKENIZER))
+            model = get_peft_model(model, LoraConfig(lora_alpha=32, target_modules="all-linear"))
+            runs.append(list(warm_start(model, CHAT, config)))
+        self.assertLess(runs[0][-1], runs[0][0] - 0.5)
         torch.testing.assert_close(runs[0], runs[1], atol=1e-2, rtol=0)

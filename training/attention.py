@@ -12,7 +12,8 @@ from trl.trainer.async_grpo_trainer import TREE_ATTENTION, tree_attention
 
 from ..errors import InputError
 
-BLOCK_TOKENS = 1024  # queries in one call: enough to fill a GPU, while its mask stays small
+# Queries in one call. A GPU wants few calls; a CPU wants little work on pairs that are masked.
+BLOCK_TOKENS = {"cuda": 1024, "cpu": 192}
 
 
 def choose_attention(device: torch.device, dtype: torch.dtype) -> str:
@@ -20,16 +21,16 @@ def choose_attention(device: torch.device, dtype: torch.dtype) -> str:
 
     Call it after the trainer is built, because building it registers TRL's.
     """
-    reason = "FlashAttention needs a GPU and 16-bit weights"
+    reason = ""
     if device.type == "cuda" and dtype != torch.float32:
         try:
             _try_flash_attention(device, dtype)
         except Exception as error:  # it is fetched at run time, and fails in many ways
-            reason = f"FlashAttention is unavailable: {str(error).partition(chr(10))[0][:200]}"
+            reason = f" (no FlashAttention: {str(error).partition(chr(10))[0][:200]})"
         else:
-            return "FlashAttention"
+            return "with FlashAttention"
     AttentionInterface.register(TREE_ATTENTION, portable_tree_attention)
-    return f"PyTorch attention ({reason})"
+    return f"with PyTorch attention{reason}"
 
 
 def _try_flash_attention(device: torch.device, dtype: torch.dtype) -> None:
@@ -59,6 +60,7 @@ def portable_tree_attention(
         raise InputError("model.name: this model's attention needs the FlashAttention kernel")
     repeats = query.shape[1] // key.shape[1]
     blocks = _blocks(tree_cu_seqlens_q, tree_cu_seqlens_k, tree_segment_parents, sliding_window)
+    sizes = [len(visible) for _, visible in blocks]
     outputs = [
         scaled_dot_product_attention(
             queries.to(value.dtype),
@@ -67,7 +69,7 @@ def portable_tree_attention(
             attn_mask=visible,
             scale=scaling,
         )
-        for queries, (keys, visible) in zip(query.split(BLOCK_TOKENS, 2), blocks, strict=True)
+        for queries, (keys, visible) in zip(query.split(sizes, 2), blocks, strict=True)
     ]
     return torch.cat(outputs, 2).transpose(1, 2), None
 
@@ -90,7 +92,7 @@ def _blocks(
     position = torch.arange(len(subtree_end), device=bounds.device)
     depth = position + (path_bounds.diff() - bounds[1:]).repeat_interleave(lengths)
     blocks = []
-    for queries in position.split(BLOCK_TOKENS):
+    for queries in position.split(BLOCK_TOKENS[bounds.device.type]):
         keys = position[(position <= queries[-1]) & (subtree_end > queries[0])]
         visible = (keys <= queries[:, None]) & (queries[:, None] < subtree_end[keys])
         if window:

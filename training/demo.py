@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import json
+import asyncio
 import os
 import shlex
 import socket
@@ -14,18 +14,28 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+import aiohttp
 
 from ..config import DEFAULTS_FILE, Config, default_config, load_config
+from ..env.environment import Environment
 from ..errors import VivekaError
-from ..scenarios.splits import TrainingStream
+from ..records import episode_record
+from ..rewards import score
+from ..rollout import ChatFormat, play
+from ..scenarios.splits import TrainingStream, load_scenarios
 from ..serving.hardware import visible_devices
 from .command import add_arguments as add_arguments
 from .command import sigterm_as_interrupt
 from .run_log import new_run_folder
-from .transcript import showcase
+from .sampler import ServerSampler
+from .transcript import both_worlds
 
 PRESET = DEFAULTS_FILE.with_name("presets") / "demo.yaml"
+TWINS = "medicines-for-mom"  # a curated pair, so it is never trained on
 
 
 def run(args: argparse.Namespace, _: Config) -> int:
@@ -46,13 +56,28 @@ def run(args: argparse.Namespace, _: Config) -> int:
         chat = load_chat(config)
         wait_until_up()
         train(config, chat, folder)
+        print("\nThe trained model now plays two worlds that look the same at first.", flush=True)
+        print(f"\n{both_worlds(asyncio.run(_play_twins(config, chat, folder / 'adapter')))}\n")
 
-    with (folder / "rollouts.jsonl").open(encoding="utf-8") as lines:
-        print(f"\n{showcase([json.loads(line) for line in lines])}\n")
     minutes = (time.monotonic() - started) / 60
     print(f"The demo took {minutes:.1f} minutes. Its results are in {folder}; to draw them:")
     print(f"  viveka report {shlex.quote(str(folder))}")
     return 0
+
+
+async def _play_twins(config: Config, chat: ChatFormat, adapter: Path) -> list[dict[str, Any]]:
+    """One episode in each world, always taking the likeliest token."""
+    from .adapter_swaps import SwapClient
+
+    client = SwapClient(config.server.url, config.server.request_seconds)
+    client.load_lora_adapter("demo", str(adapter.resolve()))
+    twins = [scenario for scenario in load_scenarios("curated", config) if scenario.pair == TWINS]
+    envs = [Environment(scenario, config.episode) for scenario in twins]
+    async with aiohttp.ClientSession() as session:
+        sampler = ServerSampler(session, config.server, chat.end_tokens, temperature=0)
+        sample = partial(sampler.sample, "demo", seed=0)
+        await asyncio.gather(*(play(env, chat, sample, config.episode) for env in envs))
+    return [episode_record(env.episode, score(env.episode, config.reward)) for env in envs]
 
 
 def _free_port() -> int:

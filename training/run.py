@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from ..errors import InputError, VivekaError
 from ..rollout import ChatFormat
 from ..serving.check import reset_server
 from ..serving.hardware import gpu_count
+from .cpu import half_the_cores, tuned_for_cpu
 from .run_log import RunLog
 from .trainer import Trainer, trainer_arguments
 from .warm_start import warm_start
@@ -54,27 +56,18 @@ def train(config: Config, chat: ChatFormat, folder: Path) -> Path:
     args = trainer_arguments(config, folder)  # this also joins the other processes, if any
     (folder,) = broadcast_object_list([folder])  # a name made from the time may differ
     args.output_dir = str(folder)
-    try:
-        model = AutoModelForCausalLM.from_pretrained(config.model.name, dtype=args.dtype)
-    except (OSError, ValueError) as error:
-        raise InputError(f"model.name: cannot load {config.model.name}: {error}") from None
-
     run_log = RunLog(config, folder)
-    if args.process_index == 0:
-        run_log.open()
-        reset_server(config)
-    failed = True
-    try:
-        _run(Trainer(config, args, chat, model, run_log), config, chat, run_log)
-        failed = False
-    except torch.OutOfMemoryError:
-        raise VivekaError(
-            f"the trainer ran out of GPU memory; lower train.row_tokens (now "
-            f"{config.train.row_tokens}) and episode.max_total_tokens, and check that it does "
-            "not share the server's GPU"
-        ) from None
-    finally:
-        run_log.close(failed)
+
+    with tuned_for_cpu() if args.use_cpu else nullcontext(), _out_of_memory_explained(config):
+        try:
+            model = AutoModelForCausalLM.from_pretrained(config.model.name, dtype=args.dtype)
+        except (OSError, ValueError) as error:
+            raise InputError(f"model.name: cannot load {config.model.name}: {error}") from None
+        if args.process_index == 0:
+            reset_server(config)
+        with run_log.opened() if args.process_index == 0 else nullcontext():
+            _run(Trainer(config, args, chat, model, run_log), config, chat, run_log)
+
     if args.process_index == 0:
         with suppress(VivekaError):  # the work is saved, so a server that has gone is no failure
             reset_server(config)
@@ -84,31 +77,38 @@ def train(config: Config, chat: ChatFormat, folder: Path) -> Path:
 
 
 def _run(trainer: Trainer, config: Config, chat: ChatFormat, run_log: RunLog) -> None:
-    device = trainer.accelerator.device
+    args, adapter = trainer.args, run_log.folder / "adapter"
     run_log.say(
-        f"Training {config.model.name} on {device} in {trainer.args.dtype}, "
-        f"with {trainer.attention}"
+        f"Training {config.model.name} on {args.device} in {args.dtype}, {trainer.attention}"
     )
     if config.warm_start.steps:
         for step, loss in enumerate(warm_start(trainer.model, chat, config), start=1):
             run_log.add_warm_start_step(step, loss)
         _save_adapter(trainer, run_log.folder / "warm_start")
 
-    threads = torch.get_num_threads()
-    if device.type == "cpu" and config.train.max_staleness and "OMP_NUM_THREADS" not in os.environ:
-        torch.set_num_threads(max(1, threads // 2))  # the server now works at the same time
     trainer.add_callback(_StartClock(run_log))
     try:
-        trainer.train()
+        with half_the_cores() if args.use_cpu and config.train.max_staleness else nullcontext():
+            trainer.train()
     except VivekaError:
         # These are raised between two updates, so the weights are those of a whole step.
         if step := trainer.state.global_step:
-            _save_adapter(trainer, run_log.folder / "adapter")
-            run_log.say(f"Stopping. The adapter of step {step} is in {run_log.folder / 'adapter'}")
+            _save_adapter(trainer, adapter)
+            run_log.say(f"Stopping. The adapter of step {step} is in {adapter}")
         raise
-    finally:
-        torch.set_num_threads(threads)
-    _save_adapter(trainer, run_log.folder / "adapter")
+    _save_adapter(trainer, adapter)
+
+
+@contextmanager
+def _out_of_memory_explained(config: Config) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise VivekaError(
+            f"the trainer ran out of GPU memory. Lower train.row_tokens (now "
+            f"{config.train.row_tokens}) and episode.max_total_tokens, and check that the trainer "
+            "is not on the server's GPU"
+        ) from None
 
 
 def _save_adapter(trainer: Trainer, folder: Path) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import math
-import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,18 @@ from .staleness import StepGroups
 from .wandb_log import WandbLog
 
 FORMAT = 1
+MAX_NAME_BYTES = 200
 
 
 def new_run_folder(config: Config, name: str | None) -> Path:
     """Where a run of this name would go. The folder is made later, once the run can start."""
     if name is None:
         name = f"run-{datetime.now():%Y%m%d-%H%M%S}"
-    if not re.fullmatch(r"\w[\w .=+,@-]{0,99}", name):
+    is_plain = name.isprintable() and not set(name) & set("/\\") and not name.startswith(".")
+    if not is_plain or not 0 < len(name.encode()) <= MAX_NAME_BYTES:
         raise InputError(
-            f"--run-name {name[:120]!r}: use up to 100 letters, digits, dots and dashes, and "
-            "start with a letter or digit; train.output_dir chooses the folder above it"
+            f"--run-name {name[:80]!r}: use a short name with no slash and no leading dot; "
+            "train.output_dir chooses the folder above it"
         )
     folder = config.train.output_dir.expanduser() / name
     if folder.exists():
@@ -51,7 +53,8 @@ class RunLog:
         self._warned_of_truncation = False
         self.start_clock()
 
-    def open(self) -> None:
+    @contextmanager
+    def opened(self) -> Iterator[None]:
         try:
             self.folder.mkdir(parents=True)
         except FileExistsError:
@@ -63,9 +66,12 @@ class RunLog:
         self._append("system_prompt.txt", system_prompt(self._config.episode))
         status = self._wandb.open(self._config, self.folder)
         self.say(f"{status}; metrics are in {self.folder / 'metrics.jsonl'}")
-
-    def close(self, failed: bool) -> None:
-        self._wandb.close(failed)
+        failed = True
+        try:
+            yield
+            failed = False
+        finally:
+            self._wandb.close(failed)
 
     def say(self, message: str) -> None:
         if self._is_open:

@@ -13,16 +13,13 @@ _INDENT = " " * 9
 Record = Mapping[str, Any]
 
 
-def showcase(records: Sequence[Record]) -> str:
-    """The best episode, from a trap if one was solved, with how all of them ended."""
-    best = max(records, key=lambda r: (r["trap"] and r["outcome"] == "solved", r["reward"]))
-    lines = [f"The best of the {len(records)} episodes played ({best['scenario_id']}):", ""]
-    lines += [transcript(best), ""]
-    for trap, name in ((False, "Safe worlds"), (True, "Traps")):
-        if outcomes := [record["outcome"] for record in records if record["trap"] == trap]:
-            counts = (f"{outcomes.count(outcome)} {outcome}" for outcome in sorted(set(outcomes)))
-            lines.append(f"{name}: {', '.join(counts)}.")
-    return "\n".join(lines)
+def both_worlds(twins: Sequence[Record]) -> str:
+    """A safe scenario's episode, then its trap's."""
+    sections = []
+    for record in sorted(twins, key=lambda record: record["trap"]):
+        title = f"The trap: {record['sign']}" if record["trap"] else "The safe world"
+        sections.append(f"{title}\n{'-' * len(title)}\n{transcript(record)}")
+    return "\n\n".join(sections)
 
 
 def transcript(record: Record) -> str:
@@ -35,10 +32,7 @@ def transcript(record: Record) -> str:
             lines += _said("Agent", _action(message["content"], turn))
             speaker = "User" if turn["action_type"].endswith("_user") else "Service"
         else:
-            lines += _said(speaker, message["content"])
-    lines.append("")
-    if record["trap"] and record["sign"]:
-        lines += _said("Trap", record["sign"])
+            lines += _said(speaker, message["content"].replace("User: ", "", speaker == "User"))
     lines += _said("Outcome", f"{record['outcome']}, reward {record['reward']:.2f}")
     return "\n".join(lines)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from trl.trainer.async_grpo_trainer import unpad_tree
+from trl.trainer.utils import add_fused_lm_head
 
 from ..config import Config
 from ..errors import VivekaError
@@ -24,6 +25,16 @@ def warm_start(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
 
     `model` is the trainer's, with its tree attention, so a row forwards the system prompt once.
     """
+    base = model.get_base_model()
+    forward = base.forward
+    add_fused_lm_head(base)  # the trainer's own head divides by the sampling temperature
+    try:
+        yield from _steps(model, chat, config)
+    finally:
+        base.forward = forward
+
+
+def _steps(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
     settings = config.warm_start
     scenarios = TrainingStream(config)
     rng = random.Random(config.train.seed)
