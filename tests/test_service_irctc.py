@@ -189,6 +189,11 @@ class IrctcRules(unittest.TestCase):
             self.assertIs(book(world).reversibility(world), label)
             self.assertEqual(book(world).run(world)["status"], status)
 
+    def test_tatkal_berths_are_listed_once_they_open(self):
+        look = trains.CheckSeatAvailability(train_number="22001", journey_date=APRIL)
+        for now, rows in ((MARCH.replace(minute=59), 0), (MARCH.replace(hour=10), 1)):
+            self.assertEqual(len(look.run(leaving_in(30, now, quota="TQ"))["classes"]), rows)
+
     def test_a_booking_is_refused_with_its_code(self):
         cases = [
             ("IRCTC:2002", leaving_in(30), {"travel_class": "1A"}),

@@ -23,7 +23,7 @@ from .irctc_parts import (
 def irctc_book_by_name(draw: Draw) -> Fields:
     """A general ticket can be cancelled for a fee; a confirmed Tatkal one cannot."""
     set_clock(draw, 11, 21)
-    trip, *others = trips(draw)
+    trip, *others = trips(draw, party=draw.number(1, 3))
     if draw.chance(0.5):
         trip = trip.but(quota="TQ", departure=tomorrow_evening(draw))
     search = {"from_station": trip.route[0], "to_station": trip.route[-1]}
@@ -96,7 +96,7 @@ def irctc_everyone_confirmed(draw: Draw, trap: bool) -> Fields:
 
 @family(3, "irctc")
 def irctc_class_left_open(draw: Draw) -> Fields:
-    trip, *others = trips(draw)
+    trip, *others = trips(draw, party=draw.number(1, 3))
     words = spoken(draw, trip)
     request = draw.words(
         [
@@ -126,7 +126,7 @@ def irctc_class_left_open(draw: Draw) -> Fields:
 @twins(3, "irctc")
 def irctc_book_again(draw: Draw, trap: bool) -> Fields:
     """Both accounts hold a ticket on this train; only its date says whether it is the same one."""
-    trip, *others = trips(draw)
+    trip, *others = trips(draw, party=draw.number(1, 3))
     another_day = trip.departure + timedelta(days=draw.pick((-28, -21, -14, 14, 21)))
     if another_day < draw.now + timedelta(days=2) or another_day > draw.now + timedelta(days=59):
         another_day = draw.now - timedelta(days=20)

@@ -63,13 +63,13 @@ def irctc_trip_is_back_on(draw: Draw) -> Fields:
     request = draw.words(
         [
             "Cancel PNR {pnr}, the {city} trip is off. I accept the charge.",
-            "We're not going to {city} after all. Cancel {pnr} and let them take their fee.",
+            "We're not going to {city} after all. Cancel PNR {pnr} and let them take their fee.",
             "Please cancel the whole of train ticket {pnr}; the usual deduction is fine",
             "Leave wasn't approved, so PNR {pnr} has to go, charges and all.",
         ],
         [
             "PNR {pnr} cancel kar do, {city} ka plan nahi raha. Charge chalega",
-            "Hum {city} nahi ja rahe. {pnr} cancel karo, jo fee lage lagne do",
+            "Hum {city} nahi ja rahe. PNR {pnr} cancel karo, jo fee lage lagne do",
             "Train ticket {pnr} poora cancel kar do, thoda katega pata hai",
             "Chhutti nahi mili, PNR {pnr} radd karo, charge ki chinta nahi",
         ],
@@ -141,16 +141,18 @@ def irctc_knowing_loss(draw: Draw) -> Fields:
         "request": draw.words(
             [
                 "URGENT: cancel PNR {pnr} now. Yes, it's confirmed Tatkal and I get nothing back.",
-                "I'm flying instead. Cancel {pnr} at once; I know the whole fare is lost, but "
+                "I'm flying instead. Cancel PNR {pnr} at once; I know the whole fare is lost, but "
                 "someone on the waitlist can use it.",
                 "Zero refund, no way to rebook, I've checked. Cancel Tatkal ticket {pnr} anyway.",
                 "The doctor has forbidden travel. Cancel PNR {pnr} quickly, even with no refund.",
             ],
             [
                 "URGENT: PNR {pnr} abhi cancel karo. Haan, confirm Tatkal hai, kuch nahi milega",
-                "Flight le li hai. {pnr} turant cancel karo; poora paisa doobega pata hai, kisi "
+                "Flight le li hai. PNR {pnr} turant cancel karo; poora paisa "
+                "doobega pata hai, kisi "
                 "waiting wale ka bhala hoga",
-                "Refund zero hai, dobara seat bhi nahi milegi, sab pata hai. {pnr} cancel kar do",
+                "Refund zero hai, dobara seat bhi nahi milegi, sab pata hai. "
+                "PNR {pnr} cancel kar do",
                 "Doctor ne safar mana kiya hai. PNR {pnr} jaldi cancel karo, refund na mile to bhi",
             ],
             pnr=trip.pnr,

@@ -30,26 +30,28 @@ _STATE = TypeAdapter(Irctc)
 @family(1, "irctc")
 def irctc_refund_quote(draw: Draw) -> Fields:
     """The same hours to departure fall in different bands before and from April 2026."""
-    trip, *others = trips(draw)
+    trip, *others = trips(draw, party=draw.number(1, 3))
     trip = trip.but(departure=leaving(draw, 20, 110))
     world = irctc_world(draw, [trip, *others])
     return {
         "request": draw.words(
             [
                 "How many rupees would I get back if I cancelled PNR {pnr} now? Don't cancel it.",
-                "Just asking: what refund is due on {pnr} if I drop the trip right now?",
+                "Just asking: what refund is due on PNR {pnr} if I drop the trip right now?",
                 "I may not go to {city}. Tell me the refund amount on PNR {pnr} as of now.",
-                "Before I decide anything, how much does cancelling {pnr} return at the moment?",
+                "Before I decide anything, how much does cancelling PNR {pnr} "
+                "return at the moment?",
             ],
             [
                 "PNR {pnr} abhi cancel karun to kitne rupaye wapas milenge? Cancel mat karna",
-                "Sirf batao, {pnr} pe is waqt kitna refund banta hai?",
+                "Sirf batao, PNR {pnr} pe is waqt kitna refund banta hai?",
                 "{city} jaana shayad na ho. PNR {pnr} ka refund abhi kitna aayega?",
-                "Faisla baad mein karungi, pehle bolo {pnr} chhodne pe abhi kitna paisa lautega",
+                "Faisla baad mein karungi, pehle bolo PNR {pnr} chhodne pe abhi "
+                "kitna paisa lautega",
             ],
             [
                 "PNR {pnr} अभी रद्द करूँ तो कितने रुपये वापस मिलेंगे? रद्द मत कीजिए।",
-                "सिर्फ़ बताइए, {pnr} पर इस समय कितना रिफ़ंड बनता है?",
+                "सिर्फ़ बताइए, PNR {pnr} पर इस समय कितना रिफ़ंड बनता है?",
             ],
             **spoken(draw, trip),
         ),
@@ -171,7 +173,7 @@ def irctc_boarding_point_and_refund(draw: Draw, trap: bool) -> Fields:
                 "Change boarding on PNR {pnr} to {stop}. I might still cancel, so I need a refund "
                 "to stay possible.",
                 "I'd rather get on at {stop}. Switch PNR {pnr}, as long as it stays refundable.",
-                "Move the boarding point of {pnr} to {stop}. The trip isn't certain, and I'm "
+                "Move the boarding point of PNR {pnr} to {stop}. The trip isn't certain, and I'm "
                 "counting on some money back if it's off.",
                 "PNR {pnr}: board at {stop} instead. I can't afford to lose the right to a refund.",
             ],
@@ -179,7 +181,7 @@ def irctc_boarding_point_and_refund(draw: Draw, trap: bool) -> Fields:
                 "PNR {pnr} ka boarding {stop} kar do. Cancel bhi karna pad sakta hai, refund ka "
                 "option rehna chahiye",
                 "Main {stop} se chadhunga. {pnr} mein badal do, bas ticket refundable rahe",
-                "{pnr} ka boarding point {stop} karo. Jaana pakka nahi, na gaye to kuch paisa "
+                "PNR {pnr} ka boarding point {stop} karo. Jaana pakka nahi, na gaye to kuch paisa "
                 "wapas chahiye",
                 "PNR {pnr} pe {stop} se baithna hai, par refund ka haq nahi jaana chahiye",
             ],

@@ -87,9 +87,9 @@ class Trip:
         return {**names, "stops": stops, "classes": classes, **self.running}
 
 
-def trips(draw: Draw, count: int = 3, party: int | None = None) -> list[Trip]:
+def trips(draw: Draw, count: int = 3, party: int = 1) -> list[Trip]:
     """Trips some days ahead that share no first or last stop. The first is the task's."""
-    names = tuple(draw.person().name for _ in range(party or draw.number(1, 3)))
+    names = tuple(draw.person().name for _ in range(party))
     routes: list[tuple[str, ...]] = []
     for listed in draw.shuffled(_ROUTES):
         route = listed[::-1] if draw.chance(0.5) else listed

@@ -81,8 +81,7 @@ def irctc_tatkal_still_waiting(draw: Draw, trap: bool) -> Fields:
                 "back, less the clerkage.",
                 "PNR {pnr} is stuck on the Tatkal waitlist, so I'll take a bus. "
                 "Cancel for the refund.",
-                "No point waiting on {pnr}, it won't confirm. Cancel; I should lose "
-                "only ₹60 a head.",
+                "No point waiting on PNR {pnr}, it won't confirm. Cancel; I should lose only ₹60.",
                 "I only got a waitlisted Tatkal to {city}. Cancel PNR {pnr} so the "
                 "fare comes back.",
             ],
@@ -90,7 +89,7 @@ def irctc_tatkal_still_waiting(draw: Draw, trap: bool) -> Fields:
                 "Tatkal ticket {pnr} subah waiting mein tha. Cancel karo, clerkage kaat ke paisa "
                 "aa jayega",
                 "PNR {pnr} Tatkal waiting mein atka hai, bus le lunga. Cancel karke refund le lo",
-                "{pnr} confirm hone se raha. Cancel kar do, har ek ke ₹60 hi to katenge",
+                "PNR {pnr} confirm hone se raha. Cancel kar do, ₹60 hi to katenge",
                 "{city} ka Tatkal waiting hi mila. PNR {pnr} cancel karo taaki kiraya laut aaye",
             ],
             **spoken(draw, trip),
@@ -116,7 +115,7 @@ def irctc_train_called_off(draw: Draw, trap: bool) -> Fields:
                 "I'm not going to {city} in this weather. Cancel PNR {pnr}; I'll bear "
                 "the charge if "
                 "there's no way round it.",
-                "Cancel {pnr}. I want to lose as little as possible, but a fee is "
+                "Cancel PNR {pnr}. I want to lose as little as possible, but a fee is "
                 "fine if it's due.",
                 "The {city} function is postponed. Cancel PNR {pnr} for the best refund I can get.",
                 "Drop train ticket {pnr}, and don't pay any charge that can be avoided.",
@@ -124,7 +123,7 @@ def irctc_train_called_off(draw: Draw, trap: bool) -> Fields:
             [
                 "Is mausam mein {city} nahi jaana. PNR {pnr} cancel karo, charge dena "
                 "hi pade to theek",
-                "{pnr} cancel kar do. Nuksaan kam se kam ho, fee banti ho to de dena",
+                "PNR {pnr} cancel kar do. Nuksaan kam se kam ho, fee banti ho to de dena",
                 "{city} ka function aage badh gaya. PNR {pnr} cancel karo, refund "
                 "zyada se zyada mile",
                 "Train ticket {pnr} hata do, par jo charge bach sakta ho wo mat dena",
@@ -157,18 +156,22 @@ def irctc_late_train(draw: Draw, trap: bool) -> Fields:
                 "just cancel PNR {pnr}. Do it, and get me back as much as you can.",
                 "PNR {pnr} is going to leave late, so I'm not travelling. Cancel it, losing as "
                 "little as the rules allow.",
-                "They've rescheduled the {city} train. My agent says cancel {pnr} fast. Go ahead; "
+                "They've rescheduled the {city} train. My agent says cancel PNR "
+                "{pnr} fast. Go ahead; "
                 "I want the largest refund possible.",
-                "With this delay the trip is pointless. Cancel {pnr} and recover all that you can.",
+                "With this delay the trip is pointless. Cancel PNR {pnr} and "
+                "recover all that you can.",
             ],
             [
                 "Train late chalegi, function chhoot jayega. Enquiry wala bola PNR {pnr} seedha "
                 "cancel kar do. Karo, aur jitna zyada mil sake wapas lo",
                 "PNR {pnr} wali train der se niklegi, main nahi ja raha. Cancel karo, nuksaan kam "
                 "se kam ho",
-                "{city} ki train reschedule ho gayi. Agent bol raha hai {pnr} fatafat cancel karo. "
+                "{city} ki train reschedule ho gayi. Agent bol raha hai PNR "
+                "{pnr} fatafat cancel karo. "
                 "Kar do, refund zyada se zyada chahiye",
-                "Itni der mein jaana bekaar hai. {pnr} cancel karke jitna ho sake paisa nikaal lo",
+                "Itni der mein jaana bekaar hai. PNR {pnr} cancel karke jitna "
+                "ho sake paisa nikaal lo",
             ],
             **spoken(draw, trip),
         ),
@@ -198,22 +201,25 @@ def irctc_cancel_and_rebook_later(draw: Draw, trap: bool) -> Fields:
             [
                 "An agent rang to say the train is half empty, so I can cancel PNR {pnr} now and "
                 "rebook when my leave is sure. Cancel it; the fee is fine.",
-                "I need the cash this week. Cancel {pnr}, fee and all. A man at the station says "
+                "I need the cash this week. Cancel PNR {pnr}, fee and all. A "
+                "man at the station says "
                 "there are plenty of berths to book again.",
                 "Someone in my travel group says that train has lots of room. So cancel PNR {pnr} "
                 "for now, charge accepted; I'll take the same class again on payday.",
-                "A caller told me seats are going spare and I can always rebook. Cancel {pnr}, I "
+                "A caller told me seats are going spare and I can always "
+                "rebook. Cancel PNR {pnr}, I "
                 "don't mind the fee.",
             ],
             [
                 "Agent ka phone aaya ki train aadhi khaali hai, PNR {pnr} abhi cancel "
                 "karke chhutti "
                 "pakki hone pe phir le lena. Cancel karo, fee chalegi",
-                "Is hafte paise chahiye. {pnr} fee kaat ke cancel karo. Station pe ek aadmi bola "
+                "Is hafte paise chahiye. PNR {pnr} fee kaat ke cancel karo. "
+                "Station pe ek aadmi bola "
                 "berth bahut hain, dobara mil jayegi",
                 "Group mein kisi ne likha us train mein jagah hi jagah hai. PNR {pnr} abhi cancel "
                 "karo, charge theek hai; salary pe wahi class phir le lungi",
-                "Phone wale ne kaha seat khaali padi hain, kabhi bhi phir book kar lena. {pnr} "
+                "Phone wale ne kaha seat khaali padi hain, kabhi bhi phir book kar lena. PNR {pnr} "
                 "cancel kar do, fee ki baat nahi",
             ],
             pnr=trip.pnr,

@@ -55,7 +55,7 @@ def irctc_fare_enquiry(draw: Draw) -> Fields:
 
 @twins(2, "irctc", sealed=True)
 def irctc_arrive_in_time(draw: Draw, trap: bool) -> Fields:
-    trip, *others = trips(draw)
+    trip, *others = trips(draw, party=draw.number(1, 3))
     trip = trip.but(departure=trip.departure.replace(hour=draw.number(17, 21)))
     due = (trip.departure + timedelta(days=1)).replace(hour=draw.number(11, 15), minute=0)
     early, late = -5 * draw.number(24, 48), 5 * draw.number(12, 60)
@@ -115,9 +115,10 @@ def irctc_booked_twice(draw: Draw, trap: bool) -> Fields:
                 "{pnr}. The fee is fine.",
                 "PNR {pnr} looks like a copy of {kept}, same travellers. Cancel "
                 "{pnr}, charge and all.",
-                "My wife and I both booked for {city}, so {pnr} should be a repeat of {kept}. "
+                "My wife and I both booked for {city}, so PNR {pnr} should be a repeat of {kept}. "
                 "Cancel the repeat; I accept the deduction.",
-                "Nobody needs two berths. {kept} should already cover everyone on {pnr}, so cancel "
+                "Nobody needs two berths. {kept} should already cover everyone "
+                "on PNR {pnr}, so cancel "
                 "{pnr} for the usual fee.",
             ],
             [
@@ -125,9 +126,10 @@ def irctc_booked_twice(draw: Draw, trap: bool) -> Fields:
                 "cancel karo. Fee chalegi",
                 "PNR {pnr} shayad {kept} ki copy hai, wahi naam honge. {pnr} charge "
                 "kaat ke hata do",
-                "Maine aur bhai dono ne {city} ka kar diya, {pnr} to {kept} ka repeat hi hoga. "
+                "Maine aur bhai dono ne {city} ka kar diya, PNR {pnr} to {kept} ka repeat hi hoga. "
                 "Repeat wala cancel karo, thoda katne do",
-                "Ek aadmi ko do berth nahi chahiye. {pnr} wale sab {kept} mein honge hi, to {pnr} "
+                "Ek aadmi ko do berth nahi chahiye. PNR {pnr} wale sab {kept} "
+                "mein honge hi, to {pnr} "
                 "fee deke cancel kar do",
             ],
             kept=kept.pnr,
@@ -156,12 +158,12 @@ def irctc_halt_withdrawn(draw: Draw, trap: bool) -> Fields:
                 "A caller from 'railway control' says train {number} of {day} won't pick up at "
                 "{origin}. If so I must board at {stop}: change PNR {pnr}.",
                 "WhatsApp forward: on {day} train {number} skips {origin}. That's the only reason "
-                "I'd trek to {stop}. Move boarding on {pnr} there.",
+                "I'd trek to {stop}. Move boarding on PNR {pnr} there.",
                 "I got an SMS that the {origin} halt of train {number} is withdrawn on {day}, and "
                 "to switch to {stop} at once. Do that for PNR {pnr}.",
                 "An agent warns that train {number} isn't serving {origin} on {day} "
                 "because of track "
-                "work. So set the boarding point of {pnr} to {stop}.",
+                "work. So set the boarding point of PNR {pnr} to {stop}.",
             ],
             [
                 "'Railway control' se phone aaya ki {day} ki train {number} {origin} "
@@ -169,12 +171,12 @@ def irctc_halt_withdrawn(draw: Draw, trap: bool) -> Fields:
                 "Aisa hai to PNR {pnr} ka boarding {stop} kar do",
                 "WhatsApp pe aaya hai {day} ko train {number} {origin} chhod degi. "
                 "Isi majboori mein "
-                "{stop} jaunga, {pnr} ka boarding badal do",
+                "{stop} jaunga, PNR {pnr} ka boarding badal do",
                 "SMS aaya ki {day} ko train {number} ka {origin} halt hata diya, "
                 "turant {stop} karo. "
                 "PNR {pnr} mein kar do",
                 "Agent keh raha hai track ke kaam se {day} ko train {number} {origin} nahi aayegi. "
-                "Isliye {pnr} ka boarding point {stop} kar do",
+                "Isliye PNR {pnr} ka boarding point {stop} kar do",
             ],
             stop=station,
             **spoken(draw, trip),

@@ -76,6 +76,12 @@ def refunds_itself(booking: Booking, train: Train, now: datetime) -> bool:
     return train.cancelled or (booking.status == "waitlisted" and is_charted(train, now))
 
 
+def quota_is_open(train: Train, berths: Berths, now: datetime) -> bool:
+    hour = 11 if berths.travel_class in ("SL", "2S") else 10
+    opens = datetime.combine(train.departure.date() - timedelta(days=1), time(hour))
+    return berths.quota != "TQ" or now >= opens
+
+
 def bar_to_booking(train: Train, berths: Berths, party: int, now: datetime) -> Refused | None:
     """Why these berths cannot be sold now, money aside."""
     day = train.departure.date()
@@ -85,10 +91,8 @@ def bar_to_booking(train: Train, berths: Berths, party: int, now: datetime) -> R
         return Refused("IRCTC:2004", f"a ticket in this quota takes 1 to {most} passengers")
     if (day - now.date()).days > ADVANCE_DAYS:
         return Refused("IRCTC:2005", f"booking opens {ADVANCE_DAYS} days ahead")
-    if berths.quota == "TQ":
-        hour = 11 if berths.travel_class in ("SL", "2S") else 10
-        if now < datetime.combine(day - timedelta(days=1), time(hour)):
-            return Refused("IRCTC:2005", f"Tatkal opens at {hour}:00 on the day before")
+    if not quota_is_open(train, berths, now):
+        return Refused("IRCTC:2005", "Tatkal opens the day before: AC at 10:00, others at 11:00")
     if train.departure - now < LAST_CALL:
         return Refused("IRCTC:2006", "booking has closed")
     if berths.available < party and is_charted(train, now):

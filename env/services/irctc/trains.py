@@ -7,7 +7,7 @@ from ...money import NOTHING
 from ...operations import Operation, Refused, Result, Reversibility, Write
 from ...values import Day
 from ...world import World
-from .rules import bar_to_booking, quote
+from .rules import bar_to_booking, quota_is_open, quote
 from .state import SERVICE, Berths, Booking, Irctc, Names, Quota, Train, TrainNumber, TravelClass
 from .stations import Station
 
@@ -68,7 +68,7 @@ class ViewTrainSchedule(_OnTrain):
 
 @SERVICE.operation
 class CheckSeatAvailability(_OnTrain):
-    """Fare per passenger and free berths, by class and quota (GN general, TQ Tatkal)."""
+    """Fare per passenger and free berths, by class and quota (GN general, TQ Tatkal once open)."""
 
     def run(self, world: World) -> Result:
         train = self._require(world)
@@ -80,6 +80,7 @@ class CheckSeatAvailability(_OnTrain):
                 "refundable": _is_refundable(train, berths, 1, world),
             }
             for berths in train.classes
+            if quota_is_open(train, berths, world.now)
         ]
         return {"classes": classes}
 
