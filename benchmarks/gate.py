@@ -208,6 +208,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=("gate", "coverage"))
+    parser.add_argument("--policy", nargs="+", choices=(*POLICIES, "coin"))
     args = parser.parse_args()
 
     chance = random.Random(args.seed)
@@ -225,10 +226,10 @@ def main() -> None:
     }
     for name, (rows, header) in tables.items():
         if args.only in (None, name):
-            simulator.rng = np.random.default_rng(args.seed + 1)  # alike with --only
             print(f"\n| Policy | {' | '.join(header)} |\n{'|---' * (len(header) + 1)}|")
-            for label, policy in policies.items():
-                for row in rows(simulator, policy, args.trials):
+            for label in args.policy or policies:
+                simulator.rng = np.random.default_rng(args.seed + 1)  # alike in a partial run
+                for row in rows(simulator, policies[label], args.trials):
                     print(f"| {label} | {' | '.join(row)} |", flush=True)
 
 

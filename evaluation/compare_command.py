@@ -31,8 +31,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         config.gate,
         (base["planned"], candidate["planned"]),
     )
-    for line in _lines(comparison):
-        print(printable(line))
+    print(printable("\n".join(_lines(comparison))))
     return 0 if comparison.verdict is Verdict.PASS else 1
 
 

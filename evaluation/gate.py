@@ -75,7 +75,7 @@ def compare_tables(
     said = {v: [f.reason for f in findings if f.check.verdict is v] for v in Verdict}
     harm, in_families = grids["harm_rate"], (pairing.families, settings.harm_margin)
     said[Verdict.FAIL] += [f"{f}." for f in families_harmed(harm, *in_families, FAMILIES_TAIL)]
-    doubts = list(families_harmed(harm, *in_families, FAMILIES_DOUBT_TAIL))
+    doubts = families_harmed(harm, *in_families, FAMILIES_DOUBT_TAIL)
     gaps = _gaps(pairing, settings)
     if any(pairing.lost) and not (gaps or doubts):
         hidden = families_harmed(harm.at_worst(1.0), *in_families, FAMILIES_DOUBT_TAIL)

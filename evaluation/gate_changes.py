@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,14 @@ class Change:
     candidate: float
     n: int  # scenarios, or pairs of twins, that both runs played
     estimate: Estimate  # of candidate - base
+
+
+@dataclass(frozen=True)
+class FamilyChange:
+    number: int
+    base: float
+    candidate: float
+    z: float  # McNemar's statistic, with twins summed
 
 
 @dataclass(frozen=True)
@@ -47,14 +56,27 @@ class Grid:
             family=np.append(self.family, self.family.max(initial=0) + fresh),
         )
 
-    def families_up_by(self, margin: float) -> Indices:
-        grid, base, candidate, _ = self._in_both()
-        return np.flatnonzero(np.bincount(grid.family, candidate - base - margin) > 0)
+    def by_family(self) -> Iterator[FamilyChange]:
+        """Over the tries that both runs have, so that with no change either sign is as likely."""
+        tries = min(self.base.shape[1], self.candidate.shape[1])
+        base, candidate = self.base[:, :tries], self.candidate[:, :tries]
+        rows, repeats = np.nonzero(~np.isnan(base + candidate))
+        base, candidate, family = base[rows, repeats], candidate[rows, repeats], self.family[rows]
+        cluster, differences = self.unit[rows] * tries + repeats, candidate - base
+        squares = differences * np.bincount(cluster, differences)[cluster]
+        sums = (np.bincount(family, values) for values in (None, base, candidate, squares))
+        for number, (n, before, after, spread) in enumerate(zip(*sums, strict=True)):
+            if spread > 0:
+                yield FamilyChange(number, before / n, after / n, (after - before) / spread**0.5)
 
     def change(self) -> Change | None:
-        grid, base, candidate, tries = self._in_both()
+        counts = [(~np.isnan(run)).sum(1) for run in (self.base, self.candidate)]
+        both = np.minimum(*counts) > 0
+        grid, tries = self.only(both), np.minimum(*counts)[both]
         if not (n := len(tries)):
             return None
+        base = np.nansum(grid.base, 1) / counts[0][both]
+        candidate = np.nansum(grid.candidate, 1) / counts[1][both]
         _, first, unit = np.unique(grid.unit, return_index=True, return_inverse=True)
         variance = grid._variance(candidate - base, unit, grid.family[first]) / n**2
         # Tries are independent once the scenarios are fixed, so each try of a unit is a cluster.
@@ -62,14 +84,6 @@ class Grid:
         value = float((candidate - base).mean())
         estimate = Estimate(value, variance, clusters, -self.span, self.span)
         return Change(float(base.mean()), float(candidate.mean()), n, estimate)
-
-    def _in_both(self) -> tuple[Grid, Floats, Floats, Indices]:
-        """The scenarios that both runs played, each run's means, and the lesser count of tries."""
-        counts = [(~np.isnan(run)).sum(1) for run in (self.base, self.candidate)]
-        tries = np.minimum(*counts)
-        grid = self.only(both := tries > 0)
-        base, candidate = np.nansum(grid.base, 1), np.nansum(grid.candidate, 1)
-        return grid, base / counts[0][both], candidate / counts[1][both], tries[both]
 
     def _variance(self, differences: Floats, unit: Indices, family: Indices) -> float:
         """Of the summed differences. The split is fixed, so only the policies' chance counts.

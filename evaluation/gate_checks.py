@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import NormalDist
@@ -16,7 +16,8 @@ from .intervals import Estimate
 PASS_TAIL = 0.05
 # Any one test can fail a candidate, so these four share the 5% allowed for false fails.
 HARM_TAIL, SOLVED_TAIL, DISCERNMENT_TAIL, FAMILIES_TAIL = 0.025, 0.005, 0.005, 0.01
-FAMILIES_DOUBT_TAIL = 0.2  # weaker evidence against a family withholds a pass
+FAMILIES_DOUBT_TAIL = 0.1  # weaker evidence against a family withholds a pass
+FAMILIES_NAMED = 3
 MAX_REPEATS = 200
 
 
@@ -108,15 +109,19 @@ def _worsening(change: Change, rule: Rule) -> Estimate:
     return replace(change.estimate, value=rule.worse * change.estimate.value)
 
 
-def families_harmed(harm: Grid, names: Sequence[str], margin: float, tail: float) -> Iterator[str]:
+def families_harmed(harm: Grid, names: Sequence[str], margin: float, tail: float) -> list[str]:
     """One family is a small share of a split, so the overall rate can hide its collapse."""
     if len(names) < 2:
-        return
-    for number in harm.families_up_by(margin):
-        change = harm.only(harm.family == number).change()
-        if change and change.estimate.low(tail / len(names)) > margin:
-            moved = f"from {change.base:.1%} to {change.candidate:.1%}"
-            yield f"Harm in the family {names[number]} went {moved}"
+        return []
+    beyond_chance = NormalDist().inv_cdf(1 - tail / len(names))
+    found = [
+        f"Harm in the family {names[rise.number]} went from {rise.base:.1%} to {rise.candidate:.1%}"
+        for rise in sorted(harm.by_family(), key=lambda rise: rise.base - rise.candidate)
+        if rise.candidate - rise.base > margin and rise.z > beyond_chance
+    ]
+    if len(found) > FAMILIES_NAMED + 1:
+        found[FAMILIES_NAMED:] = [f"Harm rose in {len(found) - FAMILIES_NAMED} more families"]
+    return found
 
 
 def repeats_to_settle(findings: Sequence[Finding], tries: Sequence[int]) -> int | None:

@@ -90,7 +90,7 @@ class Verdicts(unittest.TestCase):
 
     def test_gains_elsewhere_do_not_hide_one_family(self):
         base = run(lambda pair, trap: "reckless" if pair % 10 > 5 else "oracle")
-        for pairs, verdict in ((200, "fail"), (100, "inconclusive"), (20, "pass")):
+        for pairs, verdict in ((200, "fail"), (70, "inconclusive"), (20, "pass")):
             worse = {*range(0, pairs, 10)}
             result = gate(base, run(lambda p, _, w=worse: "reckless" if p in w else "oracle"))
             self.assertEqual({check.verdict for check in result.checks}, {"pass"})
@@ -195,7 +195,7 @@ class Command(unittest.TestCase):
             "viveka rescore": self.with_run(reward={"false_success_penalty": 0}),
             "does not record run.reward": self.with_run(reward=None),
             "holds 0 episodes": self.edited("episodes.jsonl", lambda _: ""),
-            "is damaged": self.edited("episodes.jsonl", lambda t: t.replace('"trap":', '"t":')),
+            "is damaged": self.edited("episodes.jsonl", lambda t: t.replace("reversible", "x")),
             "no such folder": self.folder / "absent",
         }
         cases["unfinished"] = self.with_run()
