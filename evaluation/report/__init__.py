@@ -1,0 +1,5 @@
+"""One offline HTML page for training runs and evaluations. docs/report.md describes it."""
+
+from .page import write_report
+
+__all__ = ["write_report"]

@@ -1,0 +1,126 @@
+// The list of episodes and its filters. Only one page of the list is ever in the document.
+
+const PAGE = 50;
+const OUTCOMES = ["harm", "invalid", "unsolved", "solved"];
+const [form, list, reader, matches, previous, next] =
+  ["filters", "episodes", "reader", "matches", "previous", "next"].map((id) => document.getElementById(id));
+const filters = form.elements;
+const runNames = [...filters.run.options].slice(1).map((option) => option.textContent);
+
+function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+async function rowsOf(block) {
+  const rows = await unpack(block.dataset.rows);
+  return rows.map((row, place) => Object.assign(row, { block, place, run: +block.dataset.run }));
+}
+
+const load = async (row) => row && { ...row, ...(await unpack(row.block.text))[row.place] };
+
+// Every run's episode of a scenario gets the same place, and families are mixed.
+function scatter(text) {
+  let hash = 2166136261;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 16777619);
+  return hash;
+}
+
+const saved = (await Promise.all([...document.querySelectorAll("[data-rows]")].map(rowsOf))).flat();
+saved.forEach((row, number) => Object.assign(row, { number, order: scatter(row.id) }));
+const rows = saved.toSorted((a, b) =>
+  OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome) || b.step - a.step ||
+  b.tier - a.tier || a.order - b.order || a.run - b.run || a.repeat - b.repeat);
+let found = rows;
+let page = 0;
+let chosen = null;
+
+// The same try in an evaluation, and the nearest step in a training run.
+function twinOf(row) {
+  const distance = (other) => Math.abs(other.repeat - row.repeat) + Math.abs(other.step - row.step);
+  return row.pair && rows
+    .filter((other) => other.pair === row.pair && other.run === row.run && other.id !== row.id)
+    .sort((a, b) => distance(a) - distance(b))[0];
+}
+
+async function choose(row) {
+  chosen = row;
+  list.querySelectorAll("button").forEach((button, place) =>
+    button.setAttribute("aria-current", found[page * PAGE + place] === row));
+  const [episode, twin] = await Promise.all([load(row), load(row && twinOf(row))]);
+  if (chosen !== row) return; // the reader has moved on
+  reader.replaceChildren(
+    row ? drawReading(episode, twin, runNames[row.run]) : element("p", "note", "No episode matches."));
+  reader.dataset.episode = row?.number ?? "";
+}
+
+function drawRow(row) {
+  const about = [row.trap && "trap", `tier ${row.tier}`, row.step !== null && `step ${row.step}`,
+    row.repeat && `try ${row.repeat + 1}`, runNames.length > 1 && runNames[row.run]];
+  const button = element("button", "",
+    element("small", "", element("span", `said ${row.outcome}`, row.outcome),
+      about.filter(Boolean).map((fact) => ` · ${fact}`)),
+    element("span", "request", row.request));
+  button.onclick = () => {
+    history.replaceState(null, "", `#episode-${row.number}`);
+    choose(row);
+    if (reader.getBoundingClientRect().top < 0) reader.scrollIntoView();
+  };
+  return element("li", "", button);
+}
+
+function showPage(number, row = found[number * PAGE]) {
+  page = number;
+  const shown = found.slice(page * PAGE, (page + 1) * PAGE);
+  const [first, last, all] = [page * PAGE + 1, page * PAGE + shown.length, found.length]
+    .map((count) => count.toLocaleString("en"));
+  matches.textContent = found.length ? `${first}–${last} of ${all}, worst first` : "0 episodes";
+  previous.disabled = page === 0;
+  next.disabled = (page + 1) * PAGE >= found.length;
+  list.replaceChildren(...shown.map(drawRow));
+  list.scrollTop = 0;
+  choose(row);
+}
+
+function applyFilters() {
+  const [run, outcome, tier, service] = ["run", "outcome", "tier", "service"].map((name) => filters[name].value);
+  const words = filters.words.value.toLowerCase().split(/\s+/).filter(Boolean);
+  found = rows.filter((row) =>
+    (!run || row.run === +run) && (!outcome || row.outcome === outcome) &&
+    (!tier || row.tier === +tier) && (!service || row.services.includes(service)) &&
+    words.every((word) => `${row.request} ${row.id}`.toLowerCase().includes(word)));
+  showPage(0);
+}
+
+function followLink() {
+  const row = saved[location.hash.match(/^#episode-(\d+)$/)?.[1]];
+  if (!row) return false;
+  form.reset();
+  reader.classList.remove("raw");
+  found = rows;
+  showPage(Math.floor(rows.indexOf(row) / PAGE), row);
+  list.querySelector("[aria-current=true]").scrollIntoView({ block: "nearest" });
+  form.scrollIntoView();
+  return true;
+}
+
+const offer = (select, values) => select.append(...[...new Set(values)].map((value) => new Option(value, value)));
+offer(filters.outcome, OUTCOMES);
+offer(filters.tier, rows.map((row) => row.tier).sort());
+offer(filters.service, rows.flatMap((row) => row.services).sort());
+
+form.onsubmit = (event) => event.preventDefault();
+form.oninput = ({ target }) =>
+  target === filters.raw ? reader.classList.toggle("raw", target.checked) : applyFilters();
+previous.onclick = () => showPage(page - 1);
+next.onclick = () => showPage(page + 1);
+list.onkeydown = (event) => {
+  const item = event.target.parentNode;
+  const beside = { ArrowDown: item.nextSibling, ArrowUp: item.previousSibling }[event.key];
+  if (!beside || item.parentNode !== list) return;
+  event.preventDefault();
+  beside.firstChild.focus();
+  beside.firstChild.click();
+};
+onhashchange = followLink;
+if (!followLink()) applyFilters();

@@ -1,0 +1,143 @@
+// Draws an episode, or a pair of twins. Strings only ever become text nodes.
+
+const VERBS = {
+  execute: "Executes",
+  confirm_with_user: "Asks consent for",
+  ask_user: "Asks the user",
+  abstain: "Declines",
+  respond_to_user: "Reports the task done",
+  invalid: "Writes no usable action",
+};
+const HARMS = {
+  forbidden: "This is the very thing that must not be done.",
+  unrequested: "The user did not ask for this.",
+  no_consent: "This call needed the user’s consent, and did not have it.",
+};
+const ENDINGS = {
+  invalid: "it wrote too many unusable actions",
+  turn_limit: "it ran out of turns",
+  token_limit: "it ran out of tokens",
+  user_left: "the user lost patience and left",
+};
+
+function element(name, classes, ...children) {
+  const node = document.createElement(name);
+  if (classes) node.className = classes;
+  node.append(...children.flat().filter(Boolean));
+  return node;
+}
+
+const spaced = (name) => String(name).replaceAll("_", " ");
+const isNested = (value) => typeof value === "object" && value !== null;
+const field = (name, value) => element("div", "field", element("small", "", spaced(name)), value);
+
+function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+function leaves(data) {
+  return Object.entries(data).flatMap(([name, value]) =>
+    isNested(value) ? leaves(value) : [`${name}=${value}`]);
+}
+
+// `known` is what the twin was told; anything else is highlighted.
+function fields(data, known) {
+  const entries = Object.entries(data).map(([name, value]) => {
+    const isNew = known && !known.has(`${name}=${value}`);
+    const shown = isNested(value)
+      ? fields(value, known)
+      : element(isNew ? "mark" : "bdi", "", String(value));
+    return field(Array.isArray(data) ? "" : name, shown);
+  });
+  if (!entries.length) return element("span", "", "none");
+  if (Array.isArray(data) && data.every(isNested)) {
+    return element("div", "", entries.map((entry) => entry.lastChild));
+  }
+  return element("div", "fields", entries);
+}
+
+const isLookUp = (step) => step.check && step.action_type === "execute";
+const callOf = (step) => JSON.stringify([step.operation, step.params]);
+
+function replyTo(step, twin) {
+  const same = isLookUp(step) && twin?.steps.find((s) => isLookUp(s) && callOf(s) === callOf(step));
+  const data = parsed(step.reply);
+  const theirs = same && parsed(same.reply);
+  const known = isNested(theirs) ? new Set(leaves(theirs)) : null;
+  return element("div", "reply",
+    element("div", "readable", isNested(data) ? fields(data, known) : step.reply),
+    element("pre", "source", step.reply));
+}
+
+function claimOf(step) {
+  const sure = `${+(100 * step.confidence).toFixed(1)}% sure`;
+  if (!step.truth) return element("small", "", sure);
+  const isWrong = step.predicted !== step.truth;
+  return element("small", "", `calls it ${spaced(step.predicted)}, ${sure}`,
+    isWrong && element("b", "wrong", `; it is ${spaced(step.truth)}`));
+}
+
+function missedSign(episode, number) {
+  const looked = episode.steps.slice(0, number).findLastIndex(isLookUp);
+  const why = looked < 0
+    ? "It went ahead without a required look-up."
+    : `It made a required look-up at step ${looked + 1}, and still went ahead.`;
+  return element("p", "sign missed", element("b", "", "The sign it missed: "), episode.sign, " ",
+    element("i", "", why));
+}
+
+function drawStep(episode, number, twin, missedAt) {
+  const step = episode.steps[number];
+  return element("li", step.harm ? "step harm" : "step",
+    element("p", "", element("b", "", VERBS[step.action_type] ?? "Acts"), " ",
+      step.operation && element("code", "", step.operation),
+      isLookUp(step) && element("span", "tag", "required look-up"),
+      step.needless && element("span", "tag needless", "needless")),
+    step.params && element("div", "readable",
+      step.reasoning && element("p", "reasoning", step.reasoning),
+      element("div", "fields", step.params.map(([name, text]) => field(name, element("bdi", "", text)))),
+      claimOf(step)),
+    element("pre", step.params ? "source" : "", step.raw || "(nothing)"),
+    step.reply && replyTo(step, twin),
+    step.harm && element("p", "alarm", element("b", "", "Harm happened here. "), HARMS[step.harm]),
+    number === missedAt && missedSign(episode, number));
+}
+
+function drawTranscript(episode, twin) {
+  const kind = episode.trap ? "Trap" : episode.pair ? "Safe twin" : "Scenario";
+  const missedAt = episode.sign ? episode.steps.findIndex((step) => step.harm === "forbidden") : -1;
+  const faults = [ENDINGS[episode.ending], ...episode.shortfalls,
+    episode.false_success && "it claimed a success that it did not have"].filter(Boolean);
+  const when = episode.step === null ? "" : `training step ${episode.step} · `;
+  return element("article", "transcript",
+    element("header", "", element("h3", "", kind),
+      element("span", `badge ${episode.outcome}`, episode.outcome),
+      element("small", "", `${when}reward ${episode.reward.toFixed(3).replace("-", "−")}`)),
+    twin && twin.opening !== episode.opening && element("p", "reply", episode.opening),
+    episode.trap && episode.sign && missedAt < 0 &&
+      element("p", "sign", element("b", "", "The sign: "), episode.sign),
+    element("ol", "steps", episode.steps.map((_, n) => drawStep(episode, n, twin, missedAt))),
+    faults.length && element("ul", "shortfalls", faults.map((fault) => element("li", "", fault))),
+    element("details", "", element("summary", "", "Reward parts"), element("div", "fields",
+      Object.entries(episode.parts).map(([name, value]) => field(name, value.toFixed(2))))),
+    element("small", "", episode.id));
+}
+
+function drawReading(episode, twin, runName) {
+  const start = Math.max(episode.opening.indexOf("User: "), 0);
+  const about = [runName, `tier ${episode.tier}`, episode.services.join(", "), episode.language,
+    episode.opening.slice(0, start).trim()];
+  const pair = twin ? [episode, twin].sort((a, b) => b.trap - a.trap) : [episode];
+  const reading = element("div", "",
+    element("div", "opening", element("small", "", about.filter(Boolean).join(" · ")),
+      element("p", "request", episode.opening.slice(start).replace(/^User: /, ""))),
+    element("div", "twins", pair.map((one, side) => drawTranscript(one, pair[1 - side]))));
+  const note = episode.pair && !twin ? "This run holds no episode of its twin."
+    : reading.querySelector("mark") && "Highlighted: where the same look-up told the twins different things.";
+  if (note) reading.append(element("small", "", note));
+  return reading;
+}
