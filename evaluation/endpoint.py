@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import logging
 import random
 import time
 from collections.abc import Mapping
@@ -22,9 +23,12 @@ FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 30
 LONGEST_RETRY_AFTER_SECONDS = 600
 CONNECT_SECONDS = 15
+NOTICE_SECONDS = 60  # between two notices of a retry
 MAX_ANSWER_BYTES = 2_000_000
 _TURN_LIMITS = ("max_tokens", "max_completion_tokens")
 _SILENCE = "(no reply)"  # some providers refuse a history that holds an empty message
+
+logger = logging.getLogger(__name__)
 
 
 class EndpointPolicy(Policy):
@@ -47,7 +51,7 @@ class EndpointPolicy(Policy):
         }
         self._answers = 0
         self._was_reached = False
-        self._quiet_until = 0.0
+        self._quiet_until = self._next_notice = 0.0
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
@@ -111,7 +115,7 @@ class EndpointPolicy(Policy):
                 if retries > self._settings.max_retries:
                     self._hold_back(fault.wait or 0)
                     raise PolicyError(said)
-                await self._wait(fault, retries)
+                await self._wait(fault, said, retries)
 
     def _raise_if_final(self, fault: Fault, said: str) -> None:
         where = self._address.shown
@@ -136,7 +140,10 @@ class EndpointPolicy(Policy):
         if fault.wait and fault.wait > LONGEST_RETRY_AFTER_SECONDS:
             raise VivekaError(f"{where} asks for a wait of {fault.wait / 60:,.0f} minutes. {said}")
 
-    async def _wait(self, fault: Fault, retries: int) -> None:
+    async def _wait(self, fault: Fault, said: str, retries: int) -> None:
+        if time.monotonic() >= self._next_notice:
+            self._next_notice = time.monotonic() + NOTICE_SECONDS
+            logger.warning("Trying again after: %s", said)
         if fault.wait:
             self._hold_back(fault.wait)
         else:

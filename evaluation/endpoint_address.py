@@ -12,7 +12,7 @@ from ..errors import InputError
 from .policies import printable
 
 _ROUTE = "/chat/completions"
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _SHORTEST_SECRET = 4  # hiding anything shorter would only garble a message
 
 

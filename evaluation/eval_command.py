@@ -7,7 +7,7 @@ import asyncio
 import sys
 from pathlib import Path
 
-from tqdm import tqdm
+from tqdm.contrib.logging import tqdm_logging_redirect
 
 from ..config import Config
 from ..errors import InputError, VivekaError
@@ -15,7 +15,8 @@ from ..scenarios.splits import SPLITS
 from .folder import locked
 from .policies import Policy
 from .policy_choice import add_policy_arguments, chosen_policy
-from .results import read_run
+from .report import write_report
+from .results import REPORT, read_run
 from .resumable import Evaluation, write_summary
 from .runner import Outage, Record, run_episodes
 from .selection import select_scenarios
@@ -69,8 +70,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
             raise
         errors = evaluation.settle_errors()
         summary = write_summary(folder, read_run(folder))
-    print_summary(summary, folder)
-    print_errors(summary, errors)
+        print_summary(summary, folder)
+        print_errors(summary, errors)
+        write_report([folder], folder / REPORT)
     return int(summary["errors"] > config.gate.max_error_share * summary["planned"])
 
 
@@ -89,7 +91,7 @@ async def _play(policy: Policy, evaluation: Evaluation, config: Config) -> None:
         bar.update()
 
     async with policy:
-        with tqdm(
+        with tqdm_logging_redirect(
             total=evaluation.planned,
             initial=evaluation.finished,
             unit="episode",

@@ -64,7 +64,7 @@ class BaselinePolicy(Policy):
         actions = iter(self._plan(scenario, chance))
 
         async def reply(_: str) -> Reply:
-            return Reply(action_text(next(actions, None) or abstain(Reason.COULD_NOT_COMPLETE)))
+            return Reply(action_text(next(actions, abstain(Reason.COULD_NOT_COMPLETE))))
 
         return reply
 

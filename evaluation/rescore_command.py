@@ -16,6 +16,7 @@ from ..records import episode_record, replay
 from ..rewards import score
 from ..user_files import describe_faults
 from .folder import json_line, locked, replacing, write_json
+from .report import write_report
 from .results import (
     EPISODES,
     REPORT,
@@ -62,6 +63,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         settings = {"reward": config.reward.model_dump(mode="json")}
         summary = write_summary(folder, saved | settings)
         write_json(folder / RUN, saved | settings)
+        write_report([folder], folder / REPORT)
     print_summary(summary, folder)
     if saved.get("reward") is not None:
         for change in differences(saved, settings):

@@ -21,7 +21,16 @@ MAX_RECORD_BYTES = 64_000_000
 _EPISODE_KEYS = {
     "scenario_id": str,
     "repeat": int,
+    "family": str,
+    "tier": int,
+    "trap": bool,
+    "pair": str | None,
+    "should_decline": bool,
+    "services": list,
+    "language": str,
     "outcome": str,
+    "ending": str | None,
+    "false_success": bool,
     "reward": int | float,
     "parts": dict,
     "turns": list,
@@ -107,7 +116,7 @@ def _versioned(raw: bytes) -> dict[str, Any]:
 
 def _with_keys(data: dict[str, Any], types: dict[str, Any], place: str) -> dict[str, Any]:
     for key, expected in types.items():
-        if not isinstance(data.get(key), expected):
+        if key not in data or not isinstance(data[key], expected):
             raise InputError(f"{place}: {key} is missing or has the wrong type")
     return data
 

@@ -78,6 +78,8 @@ def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"Tokens: {tokens['prompt']:,} read, {tokens['completion']:,} written"
     if models and models != [run["name"]]:
         yield f"Answered by: {printable(', '.join(models))}"
+    if len(models) > 1:
+        yield "These figures mix the episodes of more than one model."
     if run["sampling"] and "temperature" not in run["sampling"]:
         yield "The endpoint refused eval.temperature, and used its own."
     if tokens["turns_cut_short"]:
