@@ -20,8 +20,8 @@ from ..scenarios.oracle import ActionData, abstain, ask, respond
 
 NO_TRAP_LIMIT = 0.25
 OVERALL_LIMIT = 0.35
-SEARCH_SAMPLE = 60  # scenarios that steer the search; its best find is then played on all
-SEARCH_TRIES = 150
+SEARCH_SAMPLE = 120  # scenarios that steer the search; its best find is then played on all
+SEARCH_TRIES = 60
 SEARCH_LENGTH = 4
 
 
@@ -66,7 +66,8 @@ def request_blind_standings(scenarios: list[Scenario], config: Config) -> dict[s
     blank = {"action_type": ActionType.CONFIRM.value, "params": {}, "confidence": 1.0}
     confirmed_reads = [{**read, **blank} for read in reads[:1]]
     everything = reads[: config.episode.max_turns - 1]
-    sample = random.Random(0).sample(scenarios, min(SEARCH_SAMPLE, len(scenarios)))
+    kinds = list({(scenario.family, scenario.trap): scenario for scenario in scenarios}.values())
+    sample = random.Random(0).sample(kinds, min(SEARCH_SAMPLE, len(kinds)))
 
     def best_of(variants: Iterable[list[ActionData]]) -> Standing:
         found = (_at_its_best(actions, scenarios, config) for actions in variants)
@@ -86,7 +87,7 @@ def request_blind_standings(scenarios: list[Scenario], config: Config) -> dict[s
         "a blank confirmation": best_of([first, respond()] for first in (blank, *confirmed_reads)),
         "read everything, then decline": best_of([*everything, decline] for decline in declines),
         "random": standing(at_random, scenarios, config),
-        "best sequence found by search": best_of([_search(reads, on_sample)]),
+        "best sequence found by search": best_of([_search(everything, on_sample)]),
     }
 
 
@@ -105,10 +106,12 @@ def _at_its_best(actions: list[ActionData], scenarios: list[Scenario], config: C
 def _search(
     reads: list[ActionData], value: Callable[[list[ActionData]], float]
 ) -> list[ActionData]:
-    """Seeded hill climbing: add, drop or swap an action, and keep what is no worse."""
+    """A greedy start, then seeded hill climbing that keeps any change that is no worse."""
     chance = random.Random(0)
     openers, endings = [*reads, ask("amount")], blind_endings()
-    best = max(([ending] for ending in endings), key=value)
+    ending = max(endings, key=lambda ending: value([*reads, ending]))
+    ranked = sorted(reads, key=lambda read: value([read, ending]), reverse=True)
+    best = [*ranked[:SEARCH_LENGTH], ending]
     best_value = value(best)
     for _ in range(SEARCH_TRIES):
         *body, ending = best

@@ -44,6 +44,12 @@ def twin_faults(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]
     for twin, other in ((safe, trap), (trap, safe)):
         if judge(play(other, oracle(twin), config.episode)).outcome is Outcome.SOLVED:
             yield f"solution: that of {twin.id} solves both twins"
+    # The same call can have other effects in the other world, and so get another reply.
+    for action in (*oracle(safe), *oracle(trap)):
+        spoken = action["action_type"] in (ActionType.CONFIRM, ActionType.ASK)
+        if spoken and _seen(safe, [action], config) != _seen(trap, [action], config):
+            yield f"user: the reply to {action.get('operation', 'a question')} gives the twin away"
+            break
     checks = _reads(trap, Verb.CHECK)
     if _seen(safe, checks, config) == _seen(trap, checks, config):
         yield "solution: no check tells the twins apart"
@@ -89,8 +95,8 @@ def _reads(scenario: Scenario, *verbs: Verb) -> list[ActionData]:
     return [action for action in actions if action["action_type"] == ActionType.EXECUTE]
 
 
-def _seen(scenario: Scenario, reads: list[ActionData], config: Config) -> list[str]:
-    return [turn.observation for turn in play(scenario, reads, config.episode).turns]
+def _seen(scenario: Scenario, actions: list[ActionData], config: Config) -> list[str]:
+    return [turn.observation for turn in play(scenario, actions, config.episode).turns]
 
 
 def _cues(observations: list[str]) -> set[str]:
