@@ -1,0 +1,74 @@
+"""`viveka env-server`: the environment over OpenEnv, with a web page."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import os
+import secrets
+import socket
+
+from ..config import Config, EnvServerSettings
+from ..errors import InputError, VivekaError
+from ..evaluation.endpoint import EndpointPolicy
+
+SHUTDOWN_SECONDS = 2
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="NAME", help="a model that visitors can watch")
+    parser.add_argument(
+        "--base-url", metavar="URL", help="its OpenAI-compatible API, as http://127.0.0.1:8000/v1"
+    )
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    model = None
+    if args.model is not None or args.base_url is not None:
+        if not (args.model and args.base_url):
+            raise InputError("give both --model and --base-url, or neither")
+        model = EndpointPolicy(args.model, args.base_url, config.eval)
+    if importlib.util.find_spec("openenv") is None:
+        raise InputError('this needs openenv; in the checkout, run: pip install ".[server]"')
+    settings = config.env_server
+    with _listen(settings) as listener:
+        os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+        # These take seconds to import, so a wrong flag or a busy port is reported first.
+        import uvicorn
+
+        from .app import build_app
+        from .session import KEY_VARIABLE
+
+        key = os.fsencode(os.environ.get(KEY_VARIABLE, "").strip())
+        options = uvicorn.Config(
+            build_app(config, key or secrets.token_bytes(), model),
+            log_level="warning",
+            ws_max_size=settings.max_message_bytes,
+            ws_per_message_deflate=False,
+            # A client that is busy generating answers no ping, and must keep its session.
+            ws_ping_timeout=None,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        print(f"Viveka is at {_address(settings)}, for a browser or an OpenEnv client.", flush=True)
+        if not key:
+            print(f"Set {KEY_VARIABLE} to keep the order of tasks across restarts.", flush=True)
+        uvicorn.Server(options).run([listener])
+    return 0
+
+
+def _listen(settings: EnvServerSettings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family)
+    except OSError as error:
+        raise VivekaError(
+            f"cannot listen at {_address(settings)}: {error.strerror}; "
+            "change env_server.port or env_server.host"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _address(settings: EnvServerSettings) -> str:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    return f"http://{host}:{settings.port}"
