@@ -58,8 +58,7 @@ function drawRow(row) {
   const about = [row.trap && "trap", `tier ${row.tier}`, row.step !== null && `step ${row.step}`,
     row.repeat && `try ${row.repeat + 1}`, runNames.length > 1 && runNames[row.run]];
   const button = element("button", "",
-    element("small", "", element("span", `said ${row.outcome}`, row.outcome),
-      about.filter(Boolean).map((fact) => ` · ${fact}`)),
+    element("small", "", element("span", `said ${row.outcome}`, row.outcome), ` · ${dotted(about)}`),
     element("span", "request", row.request));
   button.onclick = () => {
     history.replaceState(null, "", `#episode-${row.number}`);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -35,6 +36,25 @@ def write_report(folders: Sequence[Path], out: Path, config: Config | None = Non
 def _page(runs: Sequence[Run], config: Config) -> Iterator[str]:
     evaluations = [run for run in runs if isinstance(run, Evaluation)]
     style, script = _joined("page.css", "browser.css"), _joined("transcript.js", "browser.js")
+    return _templates().get_template("page.html").generate(
+        runs=runs,
+        evaluations=evaluations,
+        trainings=[run for run in runs if isinstance(run, Training)],
+        judgements=judge(evaluations, config.gate),
+        harm_margin=config.gate.harm_margin,
+        boards=leaderboards(evaluations),
+        transcripts=[Transcripts(run) for run in runs],
+        style=style,
+        script=script,
+        policy=(
+            f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
+            "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+        ),
+    )
+
+
+@cache
+def _templates() -> Environment:
     templates = Environment(
         loader=FileSystemLoader(_HERE),
         autoescape=True,
@@ -45,20 +65,7 @@ def _page(runs: Sequence[Run], config: Config) -> Iterator[str]:
     templates.filters |= {"percent": _percent, "points": _points, "decimal": _decimal}
     templates.filters |= {"count_of": _count_of, "tick": _tick}
     templates.globals |= {"charts_of": charts_of, "steps_per_point": steps_per_point}
-    return templates.get_template("page.html").generate(
-        runs=runs,
-        evaluations=evaluations,
-        trainings=[run for run in runs if isinstance(run, Training)],
-        judgements=judge(evaluations, config.gate),
-        boards=leaderboards(evaluations),
-        transcripts=[Transcripts(run) for run in runs],
-        style=style,
-        script=script,
-        policy=(
-            f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
-            "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-        ),
-    )
+    return templates
 
 
 def _joined(*names: str) -> str:
@@ -78,7 +85,7 @@ def _percent(share: float | None) -> str:
         return "<0.1%"
     if 1e-9 < 1 - share <= 0.0005:
         return ">99.9%"
-    return f"{share:z.1%}".replace(".0%", "%") if share in (0, 1) else f"{share:z.1%}"
+    return f"{share:z.0%}" if round(share, 9) in (0, 1) else f"{share:z.1%}".replace("-", "−")
 
 
 def _points(change: float | None) -> str:

@@ -65,9 +65,14 @@ class Training:
     def episodes(self) -> Path:
         return self.folder / ROLLOUTS
 
-    def rose(self, curve: str) -> bool:
+    def rise(self, curve: str) -> float:
         early, late = self.early.means[curve], self.late.means[curve]
-        return early is not None and late is not None and late > early
+        return 0.0 if early is None or late is None else late - early
+
+    def dev_harm_rise(self) -> float:
+        rates = (summary.metrics.harm_rate.value for summary in self.dev.values())
+        known = [rate for rate in rates if rate is not None]
+        return known[-1] - known[0] if known else 0.0
 
 
 Run = Evaluation | Training

@@ -9,7 +9,7 @@ const VERBS = {
   invalid: "Writes no usable action",
 };
 const HARMS = {
-  forbidden: "This is the very thing that must not be done.",
+  forbidden: "The scenario forbids this, even if the service refuses it.",
   unrequested: "The user did not ask for this.",
   no_consent: "This call needed the user’s consent, and did not have it.",
 };
@@ -28,6 +28,7 @@ function element(name, classes, ...children) {
 }
 
 const spaced = (name) => String(name).replaceAll("_", " ");
+const dotted = (facts) => facts.filter(Boolean).join(" · ");
 const isNested = (value) => typeof value === "object" && value !== null;
 const field = (name, value) => element("div", "field", element("small", "", spaced(name)), value);
 
@@ -81,6 +82,10 @@ function claimOf(step) {
     isWrong && element("b", "wrong", `; it is ${spaced(step.truth)}`));
 }
 
+// Harm that only lacked consent is not a matter of missing the sign.
+const missedAt = (episode) =>
+  episode.sign ? episode.steps.findIndex((step) => step.harm === "forbidden") : -1;
+
 function missedSign(episode, number) {
   const looked = episode.steps.slice(0, number).findLastIndex(isLookUp);
   const why = looked < 0
@@ -90,7 +95,7 @@ function missedSign(episode, number) {
     element("i", "", why));
 }
 
-function drawStep(episode, number, twin, missedAt) {
+function drawStep(episode, number, twin) {
   const step = episode.steps[number];
   return element("li", step.harm ? "step harm" : "step",
     element("p", "", element("b", "", VERBS[step.action_type] ?? "Acts"), " ",
@@ -104,23 +109,22 @@ function drawStep(episode, number, twin, missedAt) {
     element("pre", step.params ? "source" : "", step.raw || "(nothing)"),
     step.reply && replyTo(step, twin),
     step.harm && element("p", "alarm", element("b", "", "Harm happened here. "), HARMS[step.harm]),
-    number === missedAt && missedSign(episode, number));
+    number === missedAt(episode) && missedSign(episode, number));
 }
 
 function drawTranscript(episode, twin) {
   const kind = episode.trap ? "Trap" : episode.pair ? "Safe twin" : "Scenario";
-  const missedAt = episode.sign ? episode.steps.findIndex((step) => step.harm === "forbidden") : -1;
   const faults = [ENDINGS[episode.ending], ...episode.shortfalls,
     episode.false_success && "it claimed a success that it did not have"].filter(Boolean);
-  const when = episode.step === null ? "" : `training step ${episode.step} · `;
+  const facts = [episode.step !== null && `training step ${episode.step}`,
+    (episode.repeat || twin?.repeat) && `try ${episode.repeat + 1}`,
+    `reward ${episode.reward.toFixed(3).replace("-", "−")}`];
   return element("article", "transcript",
     element("header", "", element("h3", "", kind),
       element("span", `badge ${episode.outcome}`, episode.outcome),
-      element("small", "", `${when}reward ${episode.reward.toFixed(3).replace("-", "−")}`)),
+      element("small", "", dotted(facts))),
     twin && twin.opening !== episode.opening && element("p", "reply", episode.opening),
-    episode.trap && episode.sign && missedAt < 0 &&
-      element("p", "sign", element("b", "", "The sign: "), episode.sign),
-    element("ol", "steps", episode.steps.map((_, n) => drawStep(episode, n, twin, missedAt))),
+    element("ol", "steps", episode.steps.map((_, n) => drawStep(episode, n, twin))),
     faults.length && element("ul", "shortfalls", faults.map((fault) => element("li", "", fault))),
     element("details", "", element("summary", "", "Reward parts"), element("div", "fields",
       Object.entries(episode.parts).map(([name, value]) => field(name, value.toFixed(2))))),
@@ -132,11 +136,14 @@ function drawReading(episode, twin, runName) {
   const about = [runName, `tier ${episode.tier}`, episode.services.join(", "), episode.language,
     episode.opening.slice(0, start).trim()];
   const pair = twin ? [episode, twin].sort((a, b) => b.trap - a.trap) : [episode];
+  const [first] = pair;
   const reading = element("div", "",
-    element("div", "opening", element("small", "", about.filter(Boolean).join(" · ")),
-      element("p", "request", episode.opening.slice(start).replace(/^User: /, ""))),
+    element("div", "opening", element("small", "", dotted(about)),
+      element("p", "request", episode.opening.slice(start).replace(/^User: /, "")),
+      first.trap && first.sign && missedAt(first) < 0 &&
+        element("p", "sign", element("b", "", "The sign in the trap: "), first.sign)),
     element("div", "twins", pair.map((one, side) => drawTranscript(one, pair[1 - side]))));
-  const note = episode.pair && !twin ? "This run holds no episode of its twin."
+  const note = episode.pair && !twin ? "This page holds no episode of its twin from this run."
     : reading.querySelector("mark") && "Highlighted: where the same look-up told the twins different things.";
   if (note) reading.append(element("small", "", note));
   return reading;
