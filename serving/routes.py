@@ -137,6 +137,8 @@ class Routes:
         finished = asyncio.wrap_future(generation.finished)
         try:
             await asyncio.wait([finished, hangup], return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:  # Ctrl-C; otherwise each open request logs a traceback
+            raise HTTPException(503, "the server is stopping") from None
         finally:
             hangup.cancel()
             finished.cancel()
@@ -195,11 +197,11 @@ def serve(config: Config, dtype: str, device: str) -> None:
         engine.stop()
 
 
-def _error(_: Request, error: HTTPException) -> JSONResponse:
+async def _error(_: Request, error: HTTPException) -> JSONResponse:
     body = {"error": {"message": error.detail, "code": error.status_code}}
     return JSONResponse(body, error.status_code)
 
 
-def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
     faults = (f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in error.errors()[:5])
-    return _error(request, HTTPException(400, "; ".join(faults)))
+    return await _error(request, HTTPException(400, "; ".join(faults)))

@@ -225,7 +225,7 @@ class ServerContract:
     def test_a_slow_request_keeps_its_adapter_across_more_syncs_than_slots(self):
         prompt = random_tokens(20, 7)
         name, model = self.load(1, seed=1)
-        slow = self.pool.submit(self.complete, prompt, model=name, max_tokens=300)
+        slow = self.pool.submit(self.complete, prompt, model=name, max_tokens=500)
         self.wait_until(lambda: self.metric("num_requests_running") == 1)
         self.pause()
         for version in range(2, 6):

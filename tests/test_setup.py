@@ -88,14 +88,21 @@ class FetchTest(unittest.TestCase):
         self.assertIn("did you mean model.name", said.getvalue())
 
 
-class PinTest(unittest.TestCase):
+class PackagingTest(unittest.TestCase):
+    def test_every_package_is_listed(self):
+        listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+        tops = [marker.parent for marker in ROOT.glob("*/__init__.py")]
+        folders = [ROOT, *(marker.parent for top in tops for marker in top.rglob("__init__.py"))]
+        found = [".".join(["viveka", *folder.relative_to(ROOT).parts]) for folder in folders]
+        self.assertCountEqual(listed["packages"], found)
+
     def test_everything_that_the_project_needs_is_pinned(self):
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
         extras = project["optional-dependencies"]
-        needs = [*map(Requirement, project["dependencies"] + extras["train"] + extras["dev"])]
-        for file in ("cpu.txt", "gpu.txt"):
+        common = project["dependencies"] + extras["train"] + extras["dev"]
+        for file, needs in (("cpu.txt", common + extras["server"]), ("gpu.txt", common)):
             lines = (ROOT / "requirements" / file).read_text().splitlines()
             pins = dict(line.split()[0].split("==") for line in lines if line[0] != "#")
-            for need in needs:
+            for need in map(Requirement, needs):
                 with self.subTest(file=file, need=need.name):
                     self.assertIn(pins[canonicalize_name(need.name)], need.specifier)
