@@ -14,8 +14,8 @@ from .intervals import Estimate
 
 # A pass needs every check, so each may spend the whole chance of a false pass.
 PASS_TAIL = 0.05
-# Any one test can fail a candidate, so these four share the 5% allowed for false fails.
-HARM_TAIL, SOLVED_TAIL, DISCERNMENT_TAIL, FAMILIES_TAIL = 0.025, 0.005, 0.005, 0.01
+# Any one test can fail a candidate, so together these four stay well under 5% of false fails.
+HARM_TAIL, SOLVED_TAIL, DISCERNMENT_TAIL, FAMILIES_TAIL = 0.015, 0.005, 0.005, 0.01
 FAMILIES_DOUBT_TAIL = 0.1  # weaker evidence against a family withholds a pass
 FAMILIES_NAMED = 3
 MAX_REPEATS = 200
