@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import io
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -47,7 +48,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         commands.add_parser(name, help=summary)
     command = parser.parse_args(arguments[:1] or ["--help"]).command
     try:
-        return _run(command, arguments[1:])
+        status = _run(command, arguments[1:])
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # as with `| head`; Python would complain again on the way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except VivekaError as error:
         print(printable(f"viveka {command}: {error}"), file=sys.stderr)
         return error.exit_status
