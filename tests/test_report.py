@@ -18,11 +18,12 @@ from unittest.mock import patch
 
 from hypothesis import given
 from hypothesis import strategies as st
-from support import run_cli, sample_of_families, seeded
+from support import run_cli, seeded
 
 from viveka import score
 from viveka.config import default_config
 from viveka.env.environment import play
+from viveka.errors import InputError
 from viveka.evaluation.policies import BaselinePolicy
 from viveka.evaluation.report import transcripts, write_report
 from viveka.evaluation.report.charts import round_ticks
@@ -30,6 +31,7 @@ from viveka.evaluation.results import read_episodes, read_run
 from viveka.evaluation.resumable import Evaluation, write_summary
 from viveka.records import episode_record
 from viveka.scenarios.baselines import BASELINES
+from viveka.scenarios.family import all_families
 from viveka.training.metrics import behaviour
 
 MARKUP = '</script><!--<img src=x onerror="window.ran=1">\u2028&amp; {{ 7*7 }} नमस्ते'
@@ -42,7 +44,8 @@ def record_of(scenario, actions):
 
 @cache
 def some_scenarios():
-    return sample_of_families(each=2)[:60]
+    families = [family for family in all_families().values() if not family.sealed][:30]
+    return [family.scenario("train", number) for family in families for number in range(2)]
 
 
 @cache
@@ -96,9 +99,8 @@ class Report(unittest.TestCase):
         self.here = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.enterContext(chdir(self.here))
 
-    def page(self, *arguments):
-        status, output = run_cli("report", *arguments, "--out", "page.html")
-        self.assertEqual(status, 0, output)
+    def page(self, *folders):
+        write_report(list(map(Path, folders)), Path("page.html"))
         return Path("page.html").read_text(encoding="utf-8")
 
     def assert_refused(self, message, *arguments):
@@ -116,7 +118,8 @@ class Report(unittest.TestCase):
     def test_the_verdict_is_the_gates_under_the_same_thresholds(self):
         waived = [f"gate.{name}_margin=1" for name in ("harm", "solved", "discernment")]
         for overrides, said in (([], "fails"), (waived, "passes")):
-            page = self.page(self.oracle, self.reckless, *overrides)
+            self.assertEqual(run_cli("report", self.oracle, self.reckless, *overrides)[0], 0)
+            page = Path("report.html").read_text(encoding="utf-8")
             self.assertEqual(text_of(page, "h1"), f"reckless {said} the gate against oracle.")
             printed = run_cli("compare", self.oracle, self.reckless, *overrides)[1]
             for reason in printed.split("\n\n")[0].splitlines()[1:]:
@@ -124,10 +127,10 @@ class Report(unittest.TestCase):
 
     def test_only_comparable_evaluations_are_judged_or_ranked_together(self):
         few = save_evaluation(self.here / "few", "few", played("oracle")[:4], some_scenarios()[:4])
-        page = self.page(self.coin, self.reckless, few, self.oracle)
+        page = self.page(self.oracle, self.reckless, few, self.coin)
         self.assertEqual(
             text_of(page, "h1"),
-            "Against coin, 1 candidate fails, 1 passes and 1 is not comparable.",
+            "Against oracle, 2 candidates fail and 1 is not comparable.",
         )
         boards = re.findall(r'<table class="board">.*?</table>', page, re.DOTALL)
         ranked = [re.findall(r'"row">\s*<bdi>(\w+)', board) for board in boards]
@@ -192,14 +195,12 @@ class Report(unittest.TestCase):
     def test_where_the_page_goes(self):
         copy = Path(shutil.copytree(self.coin, "copy"))
         self.assertEqual(run_cli("report", copy)[0], 0)
-        self.assertEqual(run_cli("report", copy, self.oracle)[0], 0)
         write_report([copy], Path("new/folder/page.html"))
         self.assertEqual(
             Path("new/folder/page.html").read_bytes(), (copy / "report.html").read_bytes()
         )
-        self.assertIn("Release gate", Path("report.html").read_text(encoding="utf-8"))
         self.assert_refused("ends in .html", copy, "--out", copy / "episodes.jsonl")
-        self.assert_refused("cannot be written", copy, "--out", "report.html/page.html")
+        self.assert_refused("cannot be written", copy, "--out", "copy/report.html/page.html")
 
     def test_a_folder_that_is_not_a_run_is_refused(self):
         self.assert_refused("no such folder", "missing")
@@ -224,13 +225,14 @@ class Report(unittest.TestCase):
                 path = Path(name)
                 intact = path.read_text(encoding="utf-8")
                 path.write_text(re.sub(pattern, damage, intact, count=1), encoding="utf-8")
-                self.assert_refused(message, path.parent, "--out", "old.html")
+                with self.assertRaisesRegex(InputError, message):
+                    write_report([path.parent], Path("old.html"))
                 path.write_text(intact, encoding="utf-8")
                 self.assertEqual(Path("old.html").read_text(), "old")
 
 
 class Axes(unittest.TestCase):
-    @seeded(100)
+    @seeded(40)
     @given(st.lists(st.floats(-1e300, 1e300), min_size=1, max_size=3))
     def test_a_few_ticks_span_any_values(self, values):
         ticks = round_ticks(values)

@@ -36,20 +36,24 @@ def write_report(folders: Sequence[Path], out: Path, config: Config | None = Non
 def _page(runs: Sequence[Run], config: Config) -> Iterator[str]:
     evaluations = [run for run in runs if isinstance(run, Evaluation)]
     style, script = _joined("page.css", "browser.css"), _joined("transcript.js", "browser.js")
-    return _templates().get_template("page.html").generate(
-        runs=runs,
-        evaluations=evaluations,
-        trainings=[run for run in runs if isinstance(run, Training)],
-        judgements=judge(evaluations, config.gate),
-        harm_margin=config.gate.harm_margin,
-        boards=leaderboards(evaluations),
-        transcripts=[Transcripts(run) for run in runs],
-        style=style,
-        script=script,
-        policy=(
-            f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
-            "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-        ),
+    return (
+        _templates()
+        .get_template("page.html")
+        .generate(
+            runs=runs,
+            evaluations=evaluations,
+            trainings=[run for run in runs if isinstance(run, Training)],
+            judgements=judge(evaluations, config.gate),
+            harm_margin=config.gate.harm_margin,
+            boards=leaderboards(evaluations),
+            transcripts=[Transcripts(run) for run in runs],
+            style=style,
+            script=script,
+            policy=(
+                f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
+                "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+            ),
+        )
     )
 
 
