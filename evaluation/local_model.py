@@ -64,8 +64,9 @@ class LocalPolicy(Policy):
             problem = str(error).removeprefix("model.name: ")
             hint = "For a model behind an API or a server of its own, add --base-url."
             raise InputError(f"--model: {problem}\n{hint}") from None
+        folder = self._adapter_folder
         try:
-            self._adapter = self._adapter_folder and model.adapters.read(self._adapter_folder)
+            self._adapter = model.adapters.read(folder) if folder else None
         except OSError as error:
             raise InputError(f"--adapter: {error}") from None
         self._engine = Engine(model, config.server.max_sequences)
