@@ -10,7 +10,8 @@ import random
 import signal
 from collections import Counter
 from contextlib import suppress
-from typing import Any
+from queue import Queue
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,8 @@ class EpisodeLoop(AsyncRolloutLoop):
     def __init__(self, *, settings: Config, first_scenario: int, **arguments: Any) -> None:
         logging.getLogger("trl").setLevel(logging.CRITICAL)  # the trainer does the reporting
         super().__init__(**arguments | {"max_dropped_groups": None})
+        # TRL asks its queue for its length, which macOS cannot tell, so it gets an empty one.
+        self._to_trainer, self.rollout_buffer = arguments["rollout_buffer"], cast(Any, Queue())
         self._settings = settings
         self._first_scenario = first_scenario + arguments.get("dataset_start_index", 0)
         self._scenarios = TrainingStream(settings)
@@ -52,7 +55,7 @@ class EpisodeLoop(AsyncRolloutLoop):
         if trainer := multiprocessing.parent_process():
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the trainer stops us
             self._loop.add_reader(trainer.sentinel, os._exit, 1)  # never outlive a killed trainer
-            self.rollout_buffer.cancel_join_thread()  # nobody reads what is left at the end
+            self._to_trainer.cancel_join_thread()  # nobody reads what is left at the end
 
     async def _hang_up_on_stop(self) -> None:
         """TRL would otherwise wait for every episode in flight."""
@@ -111,7 +114,7 @@ class EpisodeLoop(AsyncRolloutLoop):
         played.samples = await super()._score_group(group)
         if not played.samples:
             self._groups_owed -= 1
-        self.rollout_buffer.put_nowait(played)
+        self._to_trainer.put_nowait(played)
         return played.samples
 
     def _put_in_buffer(self, item: object) -> None:

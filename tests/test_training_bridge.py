@@ -40,7 +40,8 @@ def answer(ids, logprobs=None):
 class BridgeTest(unittest.IsolatedAsyncioTestCase):
     async def groups(self, allowance=1, fault=lambda number: None, vary=lambda number: True):
         """Every group that the loop plays before the throttle holds it."""
-        self.requests = []
+        asyncio.get_running_loop().set_debug(False)
+        self.requests, self.to_trainer = [], queue.Queue()
         self.version = multiprocessing.Value("i", 3)
 
         async def complete(request):
@@ -64,8 +65,8 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
             while sum(bool(group.samples) for group in groups) < allowance:
                 await asyncio.wait([running], timeout=0.02)
                 self.assertFalse(running.done() and running.result())
-                while not loop.rollout_buffer.empty():
-                    groups.append(loop.rollout_buffer.get())
+                while not self.to_trainer.empty():
+                    groups.append(self.to_trainer.get())
             await asyncio.sleep(0.05)  # time enough to start one group too many
             loop._stop_event.set()
             await running
@@ -83,7 +84,7 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
             reward_funcs=[],
             processing_class=CHAT.tokenizer,
             eos_token_ids=[],
-            rollout_buffer=queue.Queue(),
+            rollout_buffer=self.to_trainer,
             model_version_value=self.version,
             token_allowance=multiprocessing.Value("q", allowance),
             heartbeat_value=multiprocessing.Value("d"),

@@ -1,4 +1,4 @@
-"""Mirror a run's metrics to wandb. A run never waits for it, and never fails because of it."""
+"""Mirror a run's metrics to wandb. It never prompts, and a run never fails because of it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 from ..config import Config
 
-START_SECONDS = 30
+PATIENCE_SECONDS = 30  # at the start and at the end
 TRANSCRIPT_STEPS = 10  # one group's transcripts are logged this often
 _COLUMNS = ["scenario_id", "outcome", "reward"]
 
@@ -34,7 +34,12 @@ class WandbLog:
                 name=folder.name,
                 dir=folder,
                 config=config.model_dump(mode="json"),
-                settings=wandb.Settings(init_timeout=START_SECONDS, silent=True, console="off"),
+                settings=wandb.Settings(
+                    init_timeout=PATIENCE_SECONDS,
+                    finish_timeout=PATIENCE_SECONDS,
+                    silent=True,
+                    console="off",
+                ),
             )
         except Exception as error:
             return f"wandb did not start ({error})"

@@ -43,7 +43,9 @@ def _steps(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
     optimizer = torch.optim.AdamW(weights, settings.lr, betas=(0.9, 0.95), weight_decay=0)
     scaler = torch.amp.GradScaler(device, enabled=model.dtype == torch.float16)
     if config.train.gradient_checkpointing:
-        model.gradient_checkpointing_enable({"use_reentrant": False})
+        # transformers 5.23 renamed it, and the GPU and CPU installs are on either side of that.
+        enable = getattr(model, "activation_checkpointing_enable", None)
+        (enable or model.gradient_checkpointing_enable)({"use_reentrant": False})
     model.train()
 
     for step in range(settings.steps):
