@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import resource
 import runpy
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-import tracemalloc
 from pathlib import Path
 
-from viveka.evaluation.report import write_report
-
-SCENARIOS = 1000
 ROUNDS = 5
 
 # Each resolves with the milliseconds that passed until a transcript had been painted.
@@ -42,45 +39,53 @@ ACTIONS = {
 }
 
 
-def evaluate(folder: Path, repeats: int) -> None:
-    flags = ["--policy", "coin", "--split", "sealed", "--limit", SCENARIOS, "--repeats", repeats]
-    command = [sys.executable, "-m", "viveka", "eval", *flags, "--out", folder]
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+def viveka(*arguments: object) -> resource.struct_rusage:
+    command = [sys.executable, "-m", "viveka", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise SystemExit(f"{' '.join(command)} failed")
+    return usage
 
 
-def measure_writing(folder: Path, page: Path) -> str:
-    start = time.process_time()
-    write_report([folder], page)
-    seconds = time.process_time() - start
-    tracemalloc.start()
-    write_report([folder], page)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return f"{seconds:.1f} s of CPU, {peak / 1e6:.1f} MB allocated at the peak"
-
-
-def measure_reading(path: Path) -> dict[str, list[float]]:
+def measure_reading(path: Path) -> dict[str, list[tuple[float, float]]]:
+    """Milliseconds on the clock, and of the page's main thread."""
     launcher = runpy.run_path(str(Path(__file__).parents[1] / "tests/browser.py"))
-    times: dict[str, list[float]] = {name: [] for name in ("load the page", *ACTIONS)}
-    with launcher["browser_page"]() as page:
+    times: dict[str, list[tuple[float, float]]] = {}
+    with launcher["browser_page"]() as blank:
         for _ in range(ROUNDS):
-            page.goto("about:blank")
+            page = blank.context.new_page()
+            devtools = page.context.new_cdp_session(page)
+            devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
             page.goto(path.as_uri(), wait_until="commit")
-            times["load the page"].append(page.evaluate(PAINTED))
-            for name, action in ACTIONS.items():
-                times[name].append(page.evaluate(CHANGED, action))
+            before = 0.0
+            for name, action in {"load the page": None, **ACTIONS}.items():
+                waited = page.evaluate(CHANGED, action) if action else page.evaluate(PAINTED)
+                metrics = devtools.send("Performance.getMetrics")["metrics"]
+                busy = 1000 * next(m["value"] for m in metrics if m["name"] == "TaskDuration")
+                times.setdefault(name, []).append((waited, busy - before))
+                before = busy
+            page.close()
     return times
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         page = Path(scratch, "page.html")
-        for repeats in (1, 10):
-            evaluate(folder := Path(scratch, str(repeats)), repeats)
-            cost = measure_writing(folder, page)
-            print(f"{SCENARIOS * repeats:,} episodes: {cost}, {page.stat().st_size / 1e6:.1f} MB")
+        for episodes in (1_000, 10_000):
+            # The train split has enough different scenarios; repeats would compress too well.
+            folder = Path(scratch, str(episodes))
+            viveka("eval", "--policy=coin", "--split=train", "--limit", episodes, "--out", folder)
+            usage = viveka("report", folder, "--out", page)
+            print(
+                f"{episodes:,} episodes: {usage.ru_utime + usage.ru_stime:.1f} s of CPU, "
+                f"{usage.ru_maxrss / 1000:.0f} MB of memory, "
+                f"a page of {page.stat().st_size / 1e6:.1f} MB"
+            )
         for name, times in measure_reading(page).items():
-            print(f"{name}: {statistics.median(times):.0f} ms")
+            waited, busy = map(statistics.median, zip(*times, strict=True))
+            print(f"{name}: {waited:.0f} ms, {busy:.0f} ms of them on the main thread")
 
 
 if __name__ == "__main__":

@@ -145,6 +145,6 @@ function drawReading(episode, twin, runName) {
     element("div", "twins", pair.map((one, side) => drawTranscript(one, pair[1 - side]))));
   const note = episode.pair && !twin ? "This page holds no episode of its twin from this run."
     : reading.querySelector("mark") && "Highlighted: where the same look-up told the twins different things.";
-  if (note) reading.firstChild.append(element("p", "note", note));
+  if (note) reading.firstChild.append(element("p", twin ? "note readable" : "note", note));
   return reading;
 }
