@@ -38,7 +38,7 @@ let chosen = null;
 // The same try in an evaluation, and the nearest step in a training run.
 function twinOf(row) {
   const distance = (other) => Math.abs(other.repeat - row.repeat) + Math.abs(other.step - row.step);
-  return row.pair && rows
+  return row.pair && saved
     .filter((other) => other.pair === row.pair && other.run === row.run && other.id !== row.id)
     .sort((a, b) => distance(a) - distance(b))[0];
 }
