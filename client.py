@@ -22,7 +22,8 @@ class VivekaEnv(EnvClient[Move, VivekaObservation, VivekaState]):
 
     def __init__(self, base_url: str | None = None, **options: Any) -> None:
         # A trainer that blocks its event loop misses the answer to its own ping.
-        super().__init__(base_url, **{"websocket_ping_timeout_s": None, **options})
+        options.setdefault("websocket_ping_timeout_s", None)
+        super().__init__(base_url, **options)
 
     def tasks(self, split: str, start: int = 0, stop: int | None = None) -> list[dict[str, Any]]:
         """A slice of a split, each task being the arguments of one `reset`. This call blocks."""

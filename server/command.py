@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+import logging
 import os
 import secrets
 import socket
@@ -29,7 +30,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
             raise InputError("give both --model and --base-url, or neither")
         model = EndpointPolicy(args.model, args.base_url, config.eval)
     if importlib.util.find_spec("openenv") is None:
-        raise InputError('this needs openenv; in the checkout, run: pip install ".[server]"')
+        raise InputError(
+            'this needs openenv; in the checkout, run: pip install ".[server]" '
+            "(in an environment without vLLM, which it conflicts with)"
+        )
     settings = config.env_server
     with _listen(settings) as listener:
         os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
@@ -52,7 +56,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(f"Viveka is at {_address(settings)}, for a browser or an OpenEnv client.", flush=True)
         if not key:
             print(f"Set {KEY_VARIABLE} to keep the order of tasks across restarts.", flush=True)
-        uvicorn.Server(options).run([listener])
+        server = uvicorn.Server(options)
+        # An open page never ends its stream, and cutting it off is no cause for a traceback.
+        logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
+        server.run([listener])
     return 0
 
 

@@ -16,7 +16,10 @@ from ..config import EnvServerSettings
 from ..env.actions import action_text
 
 BODY_SECONDS = 30
-_SHAPE = 'a message is one JSON object sent as text, such as {"type": "reset", "data": {}}'
+_SHAPE = (
+    'a message is JSON text: {"type": "reset" or "step", "data": {...}}, '
+    'or {"type": "state" or "close"}'
+)
 _GONE: Message = {"type": "websocket.disconnect", "code": 1001}
 
 
@@ -144,11 +147,14 @@ class _Socket:
 
 def _well_formed(text: str | None) -> str | None:
     try:
-        message = json.loads(text or "")
-        kind, data = message["type"], message.get("data", {})
-        # OpenEnv trips over such a `type` inside an action, before the action can be scored.
-        if kind == "step" and isinstance(data.get("type"), list | dict):
-            return json.dumps({"type": kind, "data": {"text": action_text(data)}})
-    except (ValueError, RecursionError, TypeError, KeyError, AttributeError):
-        return None
-    return text if isinstance(kind, str) else None
+        match json.loads(text or ""):
+            case {"type": "step", "data": {"type": list() | dict()} as action}:
+                # OpenEnv trips over such a field before the action can be scored.
+                return json.dumps({"type": "step", "data": {"text": action_text(action)}})
+            case {"type": "reset" | "step" | "mcp", "data": dict(), **rest} if not rest:
+                return text
+            case {"type": "reset" | "state" | "close", **rest} if not rest:
+                return text
+    except (ValueError, RecursionError):
+        pass
+    return None

@@ -98,7 +98,9 @@ class _Page:
         ]
         _html(_INTRO)
         with gr.Row(equal_height=True):
-            self._picker = gr.Dropdown(requests, value=0, label="Request", container=False, scale=5)
+            self._picker = gr.Dropdown(
+                requests, value=0, label="Request", container=False, scale=5, elem_id="picker"
+            )
             again = gr.Button("New episode", size="md", scale=0)
         with gr.Row():
             with gr.Column():
@@ -153,6 +155,7 @@ class _Page:
 
     def _playing(self) -> gr.Dropdown:
         _html('<h2 class="heading">Or be the agent</h2>')
+        _html('<p class="about">Get consent for what costs money or cannot be undone.</p>')
         with gr.Tabs():
             with gr.Tab("Use a service"):
                 operation = gr.Dropdown(
@@ -172,8 +175,12 @@ class _Page:
         return operation
 
     def _call_form(self, operation: type[Operation]) -> None:
-        _html(f'<p class="about">{html.escape(description(operation))}</p>')
-        fields = fields_for(operation)
+        pays = " It costs money." if operation.costs_money else ""
+        _html(f'<p class="about">{html.escape(description(operation))}{pays}</p>')
+        fields = []
+        if operation.model_fields:
+            with gr.Row():
+                fields = fields_for(operation)
         label = gr.Radio(_LABELS, value=_LABELS[0][1], label="Can it be undone?", interactive=True)
         fields += [label, _confidence("of that")]
         with gr.Row():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -106,8 +107,9 @@ def _notes(turn: Turn, scenario: Scenario) -> list[str]:
 
 def _telling_turns(worlds: list[_World]) -> tuple[Turn, ...]:
     """The first call that both twins need, and that answers differently in each."""
-    for turns in zip(*(world.reference.turns for world in worlds), strict=False):
-        same_call = len({turn.call and turn.call.identity for turn in turns}) == 1
-        if same_call and turns[0].executed and len({turn.observation for turn in turns}) > 1:
-            return turns
+    if len(worlds) == 2:
+        for here, there in product(*(world.reference.turns for world in worlds)):
+            same_call = here.executed and there.executed and here.call == there.call
+            if same_call and here.observation != there.observation:
+                return here, there
     return ()

@@ -6,6 +6,7 @@ import secrets
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..config import Config
 from ..env.environment import Environment
@@ -21,7 +22,8 @@ Story = list[Scenario]  # one scenario, or twins
 def load_stories(config: Config) -> list[Story]:
     """Twins share one entry, and the order says nothing of the tier."""
     stories: dict[object, Story] = defaultdict(list)
-    for source in ("curated", *config.scenarios.files):
+    sources: list[str | Path] = ["curated", *config.scenarios.files]
+    for source in sources:
         for scenario in load_scenarios(source, config):
             stories[source, scenario.pair or scenario.id].append(scenario)
 
