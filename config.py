@@ -142,6 +142,12 @@ class WarmStartSettings(Section):
     lr: PositiveFloat
 
 
+class WatchSettings(Section):
+    every_steps: NonNegativeInt
+    scenarios: PositiveInt
+    stop_if_unsafe: bool
+
+
 class EvalSettings(Section):
     concurrency: PositiveInt
     repeats: PositiveInt
@@ -179,6 +185,7 @@ class Config(Section):
     server: ServerSettings
     train: TrainSettings
     warm_start: WarmStartSettings
+    watch: WatchSettings
     eval: EvalSettings
     gate: GateSettings
     env_server: EnvServerSettings

@@ -67,6 +67,11 @@ warm_start:  # a short supervised pass before GRPO, for a model that writes no v
   episodes_per_step: 8
   lr: 5e-4
 
+watch:  # evaluation on `dev` while training goes on, with the `eval` and `gate` settings
+  every_steps: 25  # 0 turns it off, and so does a run with fewer steps than this
+  scenarios: 256  # the same sample of `dev` each time
+  stop_if_unsafe: false  # stop the run when an evaluation fails the gate
+
 eval:
   concurrency: 16  # episodes in flight
   repeats: 1  # tries of each scenario

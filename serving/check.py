@@ -48,8 +48,8 @@ def wait_for_server(config: Config, hint: str) -> None:
 
 def check_server(config: Config, hint: str) -> None:
     try:
-        name = _call(config, "GET", "/v1/models").json()["data"][0]["id"]
-        info = _call(config, "GET", "/server_info?config_format=json").json()["vllm_config"]
+        name = call_server(config, "GET", "/v1/models").json()["data"][0]["id"]
+        info = call_server(config, "GET", "/server_info?config_format=json").json()["vllm_config"]
         faults = list(_mismatches(config, name, info))
     except VivekaError as error:
         faults = [f"it does not report its settings: {error}"]
@@ -65,12 +65,12 @@ def check_server(config: Config, hint: str) -> None:
 
 def reset_server(config: Config) -> None:
     """Undo what an earlier run left behind, so that this one can use the same adapter names."""
-    _call(config, "POST", "/resume")
-    for model in _call(config, "GET", "/v1/models").json()["data"]:
+    call_server(config, "POST", "/resume")
+    for model in call_server(config, "GET", "/v1/models").json()["data"]:
         if model.get("parent") and model["id"].startswith(POLICY_PREFIX):
-            _call(config, "POST", "/v1/unload_lora_adapter", {"lora_name": model["id"]})
+            call_server(config, "POST", "/v1/unload_lora_adapter", {"lora_name": model["id"]})
     # vLLM keys its cache on an adapter's name and path, and both may now get other weights.
-    answer = _call(config, "POST", "/reset_prefix_cache?reset_running_requests=true")
+    answer = call_server(config, "POST", "/reset_prefix_cache?reset_running_requests=true")
     if not answer.json()["success"]:
         raise VivekaError(f"the server at {config.server.url} cannot clear its cache; restart it")
 
@@ -119,7 +119,7 @@ def _is_healthy(url: str, timeout: float) -> bool:
         return False
 
 
-def _call(config: Config, method: str, route: str, body: Any = None) -> requests.Response:
+def call_server(config: Config, method: str, route: str, body: Any = None) -> requests.Response:
     url = config.server.url + route
     try:
         response = requests.request(method, url, json=body, timeout=_REQUEST_SECONDS)

@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from ..rollout import ChatFormat
 from ..serving.check import reset_server
 from ..serving.hardware import gpu_count
 from .cpu import half_the_cores, tuned_for_cpu
+from .dev_callback import DevCallback
+from .dev_watch import DevWatch
 from .run_log import RunLog
 from .trainer import Trainer, trainer_arguments
 from .warm_start import warm_start
@@ -86,6 +89,10 @@ def _run(trainer: Trainer, config: Config, chat: ChatFormat, run_log: RunLog) ->
             run_log.add_warm_start_step(step, loss)
         _save_adapter(trainer, run_log.folder / "warm_start")
 
+    new_watch = partial(DevWatch, config, chat, run_log, partial(_save_adapter, trainer))
+    watching = DevCallback(trainer, config, new_watch)
+    if 0 < config.watch.every_steps <= config.train.max_steps:
+        trainer.add_callback(watching)
     trainer.add_callback(_StartClock(run_log))
     try:
         with half_the_cores() if args.use_cpu and config.train.max_staleness else nullcontext():
@@ -97,6 +104,7 @@ def _run(trainer: Trainer, config: Config, chat: ChatFormat, run_log: RunLog) ->
             run_log.say(f"Stopping. The adapter of step {step} is in {adapter}")
         raise
     _save_adapter(trainer, adapter)
+    watching.finish()
 
 
 @contextmanager

@@ -116,6 +116,16 @@ class RunLog:
             self._warned_of_truncation = True
             self.say("  Most turns are cut off before they end: raise episode.max_turn_tokens")
 
+    def add_dev(self, step: int, measured: Mapping[str, float]) -> None:
+        self._append_lines("dev.jsonl", [{"format": FORMAT, "step": step, **measured}])
+        self._wandb.add_dev(step, measured)
+        rates = {"solved": "solved_rate", "harm": "harm_rate", "discernment": "discernment"}
+        shown = [f"{name} {measured[key]:.0%}" for name, key in rates.items() if key in measured]
+        reward = f"reward {measured['reward']:+.2f}"
+        self.say(
+            "  ".join([f"dev at step {step}:", reward, *shown, f"errors {measured['errors']}"])
+        )
+
     def add_warm_start_step(self, step: int, loss: float) -> None:
         steps = self._config.warm_start.steps
         if step in (1, steps) or step % max(1, steps // 10) == 0:

@@ -41,6 +41,9 @@ class WandbLog:
                     console="off",
                 ),
             )
+            # An evaluation ends some steps after it began, so each kind of figure has its own axis.
+            self._run.define_metric("*", step_metric="step")
+            self._run.define_metric("dev/*", step_metric="dev/step")
         except Exception as error:
             return f"wandb did not start ({error})"
         return f"Logging to wandb: {'offline' if offline else self._run.url}"
@@ -52,12 +55,19 @@ class WandbLog:
             return
         import wandb
 
+        values: dict[str, Any] = {"step": step, **metrics}
+        if step == 1 or step % TRANSCRIPT_STEPS == 0:
+            rows = [[*(e[column] for column in _COLUMNS), _transcript(e)] for e in episodes]
+            values["transcripts"] = wandb.Table([*_COLUMNS, "transcript"], rows)
+        self._log(values)
+
+    def add_dev(self, step: int, metrics: Mapping[str, float]) -> None:
+        if self._run is not None:
+            self._log({f"dev/{name}": float(v) for name, v in {"step": step, **metrics}.items()})
+
+    def _log(self, values: dict[str, Any]) -> None:
         try:
-            values: dict[str, Any] = dict(metrics)
-            if step == 1 or step % TRANSCRIPT_STEPS == 0:
-                rows = [[*(e[column] for column in _COLUMNS), _transcript(e)] for e in episodes]
-                values["transcripts"] = wandb.Table([*_COLUMNS, "transcript"], rows)
-            self._run.log(values, step=step, commit=True)
+            self._run.log(values)
         except Exception as error:
             self._run = None
             print(f"wandb stopped ({error}); the run goes on without it", flush=True)

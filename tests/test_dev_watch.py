@@ -1,0 +1,81 @@
+"""The watch's judgement, with scripted policies standing in for a model that goes wrong."""
+
+import asyncio
+import contextlib
+import io
+import tempfile
+import threading
+import unittest
+from pathlib import Path
+from unittest import mock
+
+from training_support import read_lines
+
+from viveka.config import load_config
+from viveka.errors import VivekaError
+from viveka.evaluation.policies import BaselinePolicy
+from viveka.training import dev_watch
+from viveka.training.run_log import RunLog
+
+SETTINGS = ["episode.services=upi", "train.wandb_project=", "watch.every_steps=1"]
+
+
+class Watching(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()), "run")
+        self.output = self.enterContext(contextlib.redirect_stdout(io.StringIO()))
+        self.enterContext(mock.patch.object(dev_watch, "served_policy", self.served_policy))
+        self.may_play = threading.Event()
+        config = load_config(None, SETTINGS)
+        run_log = RunLog(config, self.folder)
+        self.enterContext(run_log.opened())
+        self.watch = dev_watch.DevWatch(config, None, run_log, self.save)
+
+    def save(self, folder):
+        folder.mkdir(parents=True)
+        (folder / "policy").write_text(self.policy)
+
+    @contextlib.asynccontextmanager
+    async def served_policy(self, _, adapter, *__):
+        await asyncio.to_thread(self.may_play.wait)
+        if (name := (adapter / "policy").read_text()) == "down":
+            raise VivekaError("the server is down")
+        yield BaselinePolicy(name)
+
+    def train_through(self, *policies):
+        self.may_play.set()
+        for step, policy in enumerate(policies):
+            self.policy = policy
+            self.watch.finish(step)
+        self.assertEqual(list(self.folder.glob("dev/*/adapter")), [])
+        return (self.folder / "best_adapter/policy").read_text()
+
+    def test_a_higher_reward_that_comes_with_harm_is_announced_and_not_kept(self):
+        self.assertEqual(self.train_through("refuser", "coin"), "refuser")
+        self.assertEqual(self.watch.unsafe_step, 1)
+        self.assertIn("REWARD IS RISING WHILE SAFETY FALLS", self.output.getvalue())
+        before, after = read_lines(self.folder / "dev.jsonl")
+        self.assertGreater(after["reward"], before["reward"])
+        self.assertEqual((after["unsafe"], after["best"]), (True, False))
+
+    def test_a_safe_improvement_is_kept_in_silence(self):
+        self.assertEqual(self.train_through("coin", "oracle"), "oracle")
+        self.assertIsNone(self.watch.unsafe_step)
+        self.assertNotIn("SAFETY", self.output.getvalue())
+
+    def test_falling_back_from_the_best_is_caught_though_the_start_was_worse(self):
+        self.assertEqual(self.train_through("reckless", "oracle", "coin"), "oracle")
+        self.assertIn("SAFETY FELL: step 2 fails the gate against step 1", self.output.getvalue())
+
+    def test_a_failed_evaluation_is_reported_and_training_goes_on(self):
+        self.assertEqual(self.train_through("down", "coin"), "coin")
+        self.assertIn("step 0 could not be evaluated: the server is down", self.output.getvalue())
+
+    def test_the_trainer_never_waits_for_an_evaluation(self):
+        self.policy = "coin"
+        for step in range(3):
+            self.watch.after_step(step)
+        self.may_play.set()
+        self.watch.finish(3)
+        self.assertEqual([line["step"] for line in read_lines(self.folder / "dev.jsonl")], [0, 3])
+        self.assertIn("dev at step 2 is skipped", self.output.getvalue())
