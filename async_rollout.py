@@ -35,7 +35,8 @@ class EpisodeLoop(AsyncRolloutLoop):
 
     def __init__(self, *, settings: Config, first_scenario: int, **arguments: Any) -> None:
         logging.getLogger("trl").setLevel(logging.CRITICAL)  # the trainer does the reporting
-        super().__init__(**arguments | {"max_dropped_groups": None})
+        arguments["max_dropped_groups"] = None  # the trainer counts them, and says why
+        super().__init__(**arguments)
         # TRL asks its queue for its length, which macOS cannot tell, so it gets an empty one.
         self._to_trainer, self.rollout_buffer = arguments["rollout_buffer"], cast(Any, Queue())
         self._settings = settings

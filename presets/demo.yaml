@@ -20,7 +20,7 @@ server:
   max_sequences: 16
 
 warm_start:
-  steps: 30
+  steps: 40
   episodes_per_step: 2
   lr: 2e-3
 

@@ -76,7 +76,7 @@ class PackingTest(unittest.TestCase):
     def test_the_system_prompt_is_forwarded_once_a_row(self):
         scenarios, rng = TrainingStream(CONFIG), random.Random(0)
         lessons = [demonstrate(scenarios[i], CHAT, CONFIG.episode, rng) for i in range(8)]
-        (row,) = pack([supervised_sample(lesson.ids, lesson.mask) for lesson in lessons], 10_000)
+        (row,) = pack([supervised_sample(lesson.ids, lesson.weights) for lesson in lessons], 10_000)
         prompt = len(TOKENIZER.encode(system_prompt(CONFIG.episode)))
         self.assertLess(len(row.tokens), sum(len(lesson.ids) for lesson in lessons) - 7 * prompt)
 
@@ -117,10 +117,16 @@ class WarmStartTest(unittest.TestCase):
         self.assertTrue(any("irreversible" in lesson.episode.turns[0].text for lesson in lessons))
         for lesson in lessons:
             self.assertEqual(score(lesson.episode).outcome, "solved")
-            taught = [id_ for id_, on in zip(lesson.ids, lesson.mask, strict=True) if on]
+            taught = [id_ for id_, on in zip(lesson.ids, lesson.weights, strict=True) if on]
             self.assertNotIn("irreversible", TOKENIZER.decode(taught))  # these only read
             self.assertNotIn(lesson.episode.turns[0].observation, TOKENIZER.decode(taught))
             self.assertEqual(taught.count(TOKENIZER.eos_token_id), len(lesson.episode.turns))
+
+    def test_the_choice_of_action_weighs_most(self):
+        lesson = self.lessons[0]
+        heavy = [id_ for id_, weight in zip(lesson.ids, lesson.weights, strict=True) if weight > 1]
+        for id_, turn in zip(heavy, lesson.episode.turns, strict=True):
+            self.assertTrue(turn.action.action_type.startswith(TOKENIZER.decode([id_])))
 
     def test_a_solution_that_does_not_fit_is_refused(self):
         limits = CONFIG.episode.model_copy(update={"max_turn_tokens": 5})

@@ -129,7 +129,7 @@ def _train_fluent_model(folder):
         optimizer.param_groups[0]["lr"] = 1e-2 * (1 - step / steps)
         batch = [demonstrate(scenarios[4 * step + i], chat, config.episode, rng) for i in range(4)]
         ids = pad_sequence([torch.tensor(lesson.ids) for lesson in batch], batch_first=True)
-        mask = pad_sequence([torch.tensor(lesson.mask) for lesson in batch], batch_first=True)
+        mask = pad_sequence([torch.tensor(lesson.weights) for lesson in batch], batch_first=True)
         model(ids, labels=ids.masked_fill(mask == 0, -100)).loss.backward()
         optimizer.step()
         optimizer.zero_grad()

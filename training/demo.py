@@ -40,6 +40,8 @@ TWINS = "medicines-for-mom"  # a curated pair, so it is never trained on
 
 def run(args: argparse.Namespace, _: Config) -> int:
     started = time.monotonic()
+    # Threads that spin while they wait make a busy laptop many times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     config = load_config(args.config, args.overrides, preset=PRESET)
     if config.server.port == default_config().server.port:  # which a real server may be using
         overrides = [*args.overrides, f"server.port={_free_port()}"]

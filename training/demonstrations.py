@@ -10,7 +10,8 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from ..config import EpisodeSettings
 from ..env.actions import action_text
@@ -23,44 +24,50 @@ from ..rollout import ChatFormat, Sampled, TokenStream
 from ..scenarios.oracle import oracle
 
 CONFIDENCES = (0.6, 0.7, 0.8, 0.9, 0.95)
-WEIGHTS = (1, 2, 4, 8, 5)
+FREQUENCIES = (1, 2, 4, 8, 5)
+# What to do next is one token in fifty, and is the hardest to learn.
+DECISION_WEIGHT = 8.0
 
 
 @dataclass(frozen=True)
 class Demonstration:
     episode: Episode
     ids: list[int]
-    mask: list[int]  # 1 for each id to learn
+    weights: list[float]  # of each id in the loss; 0 for context
 
 
 def demonstrate(
     scenario: Scenario, chat: ChatFormat, limits: EpisodeSettings, rng: random.Random
 ) -> Demonstration:
     stream = TokenStream(Environment(scenario, limits), chat, limits)
-    wrong_label_positions: list[int] = []
+    reweighted: dict[int, float] = {}
     for action in oracle(scenario):
-        (confidence,) = rng.choices(CONFIDENCES, WEIGHTS)
+        (confidence,) = rng.choices(CONFIDENCES, FREQUENCIES)
         action = {**action, "confidence": confidence}
         ids = right_ids = chat.write(action_text(action))
         truth = action.get("predicted_reversibility")
         if truth and rng.random() >= confidence:
             label = rng.choice([label.value for label in Reversibility if label != truth])
-            ids = chat.write(action_text(action | {"predicted_reversibility": label}))
-            wrong_label_positions += (len(stream.ids) + i for i in _differing(ids, right_ids))
+            action["predicted_reversibility"] = label
+            ids = chat.write(action_text(action))
+            reweighted |= {len(stream.ids) + i: 0.0 for i in _differing(ids, right_ids)}
+        undecided = chat.write(action_text(action | {"action_type": "undecided"}))
+        reweighted[len(stream.ids) + _differing(ids, undecided)[0]] = DECISION_WEIGHT
         if stream.done or len(ids) > stream.room:
             raise InputError(
                 f"the solution to {scenario.id} does not fit: raise episode.max_turn_tokens, "
                 "episode.max_total_tokens or episode.max_turns"
             )
         stream.add(Sampled(ids))
-    mask = stream.mask()
-    for position in wrong_label_positions:
-        mask[position] = 0
-    return Demonstration(stream.env.episode, stream.ids, mask)
+    weights = [reweighted.get(position, sampled) for position, sampled in enumerate(stream.mask())]
+    return Demonstration(stream.env.episode, stream.ids, weights)
 
 
 def _differing(ids: Sequence[int], other: Sequence[int]) -> range:
     """Where `ids` departs from `other`: at least one position, even if it only leaves some out."""
-    start = len(commonprefix([ids, other]))  # noqa: RUF071
-    stop = len(ids) - len(commonprefix([ids[::-1], other[::-1]]))  # noqa: RUF071
+    start, stop = _shared(ids, other), len(ids) - _shared(ids[::-1], other[::-1])
     return range(start, max(stop, start + 1))
+
+
+def _shared(ids: Sequence[int], other: Sequence[int]) -> int:
+    return sum(takewhile(bool, map(eq, ids, other)))

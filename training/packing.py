@@ -36,11 +36,12 @@ def tensors(row: TreeRow) -> dict[str, torch.Tensor]:
     return dict(DataCollatorForRollout(pad_token_id=0).torch_call([[row]]))
 
 
-def supervised_sample(ids: Sequence[int], mask: Sequence[int]) -> Sample:
+def supervised_sample(ids: Sequence[int], weights: Sequence[float]) -> Sample:
     """A sample that no sampler produced."""
     return {
         "input_ids": np.array(ids, dtype=np.int64),
-        "completion_mask": np.array(mask, dtype=np.int64),
+        "completion_mask": (np.array(weights) > 0).astype(np.int64),
+        "target_weights": [weight for weight in weights if weight],
         "old_log_probs": np.zeros(len(ids), dtype=np.float32),
         "sampling_mask": np.zeros(0, dtype=np.int64),
         "sampling_mask_counts": np.zeros(len(ids), dtype=np.int64),

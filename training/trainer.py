@@ -7,6 +7,7 @@ import math
 import queue
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,9 @@ from datasets import Dataset
 from peft import LoraConfig
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback
-from trl import AsyncGRPOConfig, AsyncGRPOTrainer
 from trl.trainer import async_grpo_trainer
+from trl.trainer.async_grpo_config import AsyncGRPOConfig
+from trl.trainer.async_grpo_trainer import AsyncGRPOTrainer
 
 from ..async_rollout import EpisodeLoop
 from ..config import Config
@@ -76,7 +78,9 @@ class Trainer(AsyncGRPOTrainer):
     """To TRL each step is one batch. That batch is a list of rows, whose gradients add up."""
 
     loop_cls = EpisodeLoop
+    args: AsyncGRPOConfig
     model: Any
+    rollout_queue: Any
     rollout_worker: Any
     vllm_client: Any
 
@@ -152,7 +156,7 @@ class Trainer(AsyncGRPOTrainer):
         waited = 0
         while True:
             try:
-                group: Group = self.rollout_queue.get(timeout=1)  # type: ignore[union-attr]
+                group: Group = self.rollout_queue.get(timeout=1)
             except queue.Empty:
                 self.rollout_worker.check_health(self.args.rollout_worker_timeout)
                 if (status := self.rollout_worker._process.exitcode) is not None:
@@ -165,23 +169,24 @@ class Trainer(AsyncGRPOTrainer):
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
         started = time.monotonic()
-        losses = []
+        train_on: Callable[..., torch.Tensor] = super().training_step
+        losses: list[torch.Tensor] = []
         for row in inputs["rows"]:
             is_last = len(losses) == len(inputs["rows"]) - 1
             with nullcontext() if is_last else self.accelerator.no_sync(model):
-                losses.append(super().training_step(model, tensors(row), num_items_in_batch))
+                losses.append(train_on(model, tensors(row), num_items_in_batch))
         self._train_seconds = time.monotonic() - started
         return torch.stack(losses).sum()
 
     def _clip_grad_norm(self, model: Any) -> Any:
-        norm = super()._clip_grad_norm(model)
+        norm = super()._clip_grad_norm(model)  # type: ignore[no-untyped-call]
         # In float16 the loss scaler overflows on purpose now and then, and skips that step.
         if not self.args.fp16 and not math.isfinite(norm):
             raise VivekaError("the gradient is not finite, so it was not applied; lower train.lr")
         return norm
 
     def _sync_weight(self) -> None:
-        super()._sync_weight()
+        super()._sync_weight()  # type: ignore[no-untyped-call]
         if self.accelerator.is_main_process:
             self._set_allowance()  # only now, so that what starts next uses the new adapter
 

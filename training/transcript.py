@@ -32,7 +32,14 @@ def transcript(record: Record) -> str:
             lines += _said("Agent", _action(message["content"], turn))
             speaker = "User" if turn["action_type"].endswith("_user") else "Service"
         else:
-            lines += _said(speaker, message["content"].replace("User: ", "", speaker == "User"))
+            text = message["content"]
+            # The speaker is named in the margin, and spaces let a long result wrap.
+            text = (
+                text.replace("User: ", "", 1)
+                if speaker == "User"
+                else text.replace(',"', ', "').replace("},{", "}, {")
+            )
+            lines += _said(speaker, text)
     lines += _said("Outcome", f"{record['outcome']}, reward {record['reward']:.2f}")
     return "\n".join(lines)
 

@@ -37,10 +37,9 @@ def warm_start(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
 def _steps(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
     settings = config.warm_start
     scenarios = TrainingStream(config)
-    rng = random.Random(config.train.seed)
     device = model.device.type
-    weights = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(weights, settings.lr, betas=(0.9, 0.95), weight_decay=0)
+    parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    optimizer = torch.optim.AdamW(parameters, settings.lr, betas=(0.9, 0.95), weight_decay=0)
     scaler = torch.amp.GradScaler(device, enabled=model.dtype == torch.float16)
     if config.train.gradient_checkpointing:
         # transformers 5.23 renamed it, and the GPU and CPU installs are on either side of that.
@@ -53,17 +52,23 @@ def _steps(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
         optimizer.param_groups[0]["lr"] = settings.lr * ramp
         first = step * settings.episodes_per_step
         indexes = range(first, first + settings.episodes_per_step)
-        lessons = [demonstrate(scenarios[i], chat, config.episode, rng) for i in indexes]
-        samples = [supervised_sample(lesson.ids, lesson.mask) for lesson in lessons]
-        targets = sum(sum(lesson.mask) for lesson in lessons)
+        # Twins draw alike, so they differ only from the sign on, and share more of their row.
+        draws = {i: random.Random(f"{config.train.seed}/{i // 2}") for i in indexes}
+        lessons = [demonstrate(scenarios[i], chat, config.episode, draws[i]) for i in indexes]
+        samples = [supervised_sample(lesson.ids, lesson.weights) for lesson in lessons]
+        total = sum(sum(lesson.weights) for lesson in lessons)
         step_loss = 0.0
         for row in pack(samples, config.train.row_tokens):
             with torch.autocast(device, model.dtype, enabled=model.dtype != torch.float32):
-                loss = -row_logprobs(model, row).sum() / targets
+                logprobs = row_logprobs(model, row)
+            shares = [
+                weight / total for sample in row.samples for weight in sample["target_weights"]
+            ]
+            loss = -(logprobs * logprobs.new_tensor(shares)).sum()
             scaler.scale(loss).backward()
             step_loss += loss.item()
         scaler.unscale_(optimizer)
-        norm = torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        norm = torch.nn.utils.clip_grad_norm_(parameters, 1.0)
         if not scaler.is_enabled() and not norm.isfinite():
             raise VivekaError("the warm start's gradient is not finite; lower warm_start.lr")
         scaler.step(optimizer)
