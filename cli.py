@@ -31,7 +31,10 @@ COMMANDS = {
     "config": ("config_command", "print a config.yaml to edit"),
     "play": ("play", "play a scenario in the terminal"),
 }
-TRAINING_LIBRARIES = {"torch", "transformers", "trl", "peft", "accelerate", "fastapi", "uvicorn"}
+TRAINING_LIBRARIES = (
+    "accelerate", "datasets", "fastapi", "huggingface_hub", "peft", "requests", "safetensors",
+    "torch", "transformers", "trl", "uvicorn",
+)  # fmt: skip
 _OVERRIDE = re.compile(r"[A-Za-z_][\w.-]*=")
 
 
@@ -83,7 +86,10 @@ def _run(command: str, arguments: list[str]) -> int:
     except ModuleNotFoundError as error:
         if error.name not in TRAINING_LIBRARIES:
             raise
-        raise InputError(f"this needs {error.name}; install it with: bash setup.sh") from None
+        raise InputError(
+            f"this needs {error.name}. In a checkout, run: bash setup.sh\n"
+            'Otherwise, in this environment: pip install "viveka[train]"'
+        ) from None
 
 
 def _split_overrides(

@@ -94,7 +94,7 @@ def action_text(action: Mapping[str, Any]) -> str:
 
 
 def parse_action(text: str, services: Mapping[str, Service]) -> Action:
-    fields = _action_object(text)
+    fields = action_object(text)
     if not _FIELDS.issuperset(fields):
         unknown = next(key for key in fields if key not in _FIELDS)
         raise UnusableAction(f"unknown field {unknown[:40]!r}{suggestion(unknown, _FIELDS)}")
@@ -112,7 +112,7 @@ def parse_action(text: str, services: Mapping[str, Service]) -> Action:
     return Action(action_type, _params(operation, fields), confidence, label)
 
 
-def _action_object(text: str) -> dict[str, Any]:
+def action_object(text: str) -> dict[str, Any]:
     if len(text) > MAX_ACTION_CHARS:
         raise UnusableAction(f"longer than {MAX_ACTION_CHARS:,} characters")
     try:

@@ -18,7 +18,7 @@ GIVE_UP = json.dumps(
 
 def completion(content, finish_reason="stop", written=5, **message):
     choice = {"message": {"content": content, **message}, "finish_reason": finish_reason}
-    usage = {"prompt_tokens": 100, "completion_tokens": written}
+    usage = {"prompt_tokens": 100, "completion_tokens": written, "total_tokens": 100 + written}
     return web.json_response({"model": MODEL, "choices": [choice], "usage": usage})
 
 

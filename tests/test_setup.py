@@ -100,7 +100,8 @@ class PackagingTest(unittest.TestCase):
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
         extras = project["optional-dependencies"]
         common = project["dependencies"] + extras["train"] + extras["dev"]
-        for file, needs in (("cpu.txt", common + extras["server"]), ("gpu.txt", common)):
+        everything = common + extras["server"] + extras["inspect"]
+        for file, needs in (("cpu.txt", everything), ("gpu.txt", common)):
             lines = (ROOT / "requirements" / file).read_text().splitlines()
             pins = dict(line.split()[0].split("==") for line in lines if line[0] != "#")
             for need in map(Requirement, needs):

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ...env.actions import UnusableAction, _action_object
+from ...env.actions import UnusableAction, action_object
 from ...errors import InputError
 from ..results import SUMMARY, numbered_json_lines
 from .runs import Evaluation, Run
@@ -119,7 +119,7 @@ def _transcript(episode: Episode) -> dict[str, Any]:
 def _said(text: str) -> dict[str, Any]:
     """The action's own words, each as text, found the way the environment found them."""
     with suppress(UnusableAction, RecursionError):
-        fields = _action_object(text)
+        fields = action_object(text)
         params = fields.get("params")
         pairs = params.items() if isinstance(params, dict) else ()
         return {

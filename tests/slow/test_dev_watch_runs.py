@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 import requests
+import wandb
 from servers import running_server
 from support import run_cli
 from training_support import SMALL_RUN, fluent_model_dir, read_lines
@@ -28,6 +29,7 @@ class WatchedRuns(unittest.TestCase):
         return run_cli("train", *place, *self.server, "watch.every_steps=2", *overrides)
 
     def test_dev_is_played_on_the_server_and_the_best_adapter_repeats_its_result(self):
+        self.addCleanup(wandb.teardown)
         with mock.patch.dict(os.environ, WANDB_MODE="offline"):
             status, output = self.train("train.max_steps=3", "train.wandb_project=test")
         self.assertEqual(status, 0, output)

@@ -1,0 +1,101 @@
+"""Viveka as an Inspect task: `inspect eval viveka/episodes --model PROVIDER/NAME`."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessageSystem, ChatMessageUser, GenerateConfig
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from ..config import Config, load_config
+from ..env.scenario import Scenario
+from .metrics import summarize
+from .policies import Player, Policy, Reply
+from .runner import play_episode
+from .selection import select_scenarios
+
+_HEADLINE = ("reward", "solved_rate", "harm_rate", "discernment")
+
+
+@task
+def episodes(
+    split: str = "sealed",
+    limit: int | None = None,
+    config: str | None = None,
+    overrides: str | Sequence[str] = (),
+) -> Task:
+    """The arguments are those of `viveka eval`. Unlike Inspect's, this limit keeps twins whole."""
+    settings = load_config(config, overrides.split() if isinstance(overrides, str) else overrides)
+    scenarios = {scenario.id: scenario for scenario in select_scenarios(split, limit, settings)}
+    return Task(
+        dataset=[Sample(scenario.opening, id=scenario.id) for scenario in scenarios.values()],
+        solver=play(scenarios, settings),
+        scorer=grade(),
+        epochs=settings.eval.repeats,
+        config=GenerateConfig(
+            temperature=settings.eval.temperature, max_tokens=settings.eval.max_turn_tokens
+        ),
+    )
+
+
+class _InspectPolicy(Policy):
+    """Keeps the conversation in Inspect's own state, so that its log viewer shows it."""
+
+    def __init__(self, state: TaskState, generate: Generate) -> None:
+        super().__init__(str(state.model))
+        self._state = state
+        self._generate = generate
+
+    def start(self, scenario: Scenario, system_prompt: str, chance: random.Random) -> Player:
+        state = self._state
+        state.messages = [ChatMessageSystem(content=system_prompt)]
+
+        async def reply(observation: str) -> Reply:
+            state.messages.append(ChatMessageUser(content=observation))
+            output = (await self._generate(state)).output
+            if output.choices and output.stop_reason == "model_length":
+                return Reply(None, output.model)
+            return Reply(output.completion, output.model)
+
+        return reply
+
+
+@solver
+def play(scenarios: dict[str, Scenario], config: Config) -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        policy, scenario = _InspectPolicy(state, generate), scenarios[str(state.sample_id)]
+        state.metadata["episode"] = await play_episode(policy, scenario, state.epoch - 1, config)
+        return state
+
+    return solve
+
+
+@metric(scores="unreduced")
+def headline() -> Metric:
+    def compute(scores: list[SampleScore]) -> dict[str, float]:
+        measured = summarize(score.score.metadata or {} for score in scores)["metrics"]
+        values = {name: measured[name]["value"] for name in _HEADLINE}
+        return {name: value for name, value in values.items() if value is not None}
+
+    return compute
+
+
+@scorer(metrics=[headline()])
+def grade() -> Scorer:
+    async def score(state: TaskState, target: Target) -> Score:
+        if "episode" not in state.metadata:
+            raise RuntimeError("one of Inspect's own limits cut the episode short; remove it")
+        record = state.metadata.pop("episode")
+        explanation = "; ".join(record["shortfalls"])
+        return Score(
+            value=record["reward"],
+            answer=record["outcome"],
+            explanation=explanation,
+            metadata=record,
+        )
+
+    return score
