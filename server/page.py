@@ -109,14 +109,14 @@ class _Page:
                 ending, notice = (_html(render=False, elem_id=n) for n in ("ending", "notice"))
                 self._screen: list[Component] = [talk, ending, notice]
                 self._watching(model, config.eval.concurrency)
-                ending.render()
+                ending.render()  # type: ignore[no-untyped-call]
                 # The stylesheet shows these buttons or the forms, by whether there is an ending.
                 with gr.Row(elem_id="afterwards"):
                     yourself = gr.Button("Play a new episode yourself", size="md")
                     twin = gr.Button("Play the twin yourself", size="md", elem_id="play-twin")
                 with gr.Column(elem_id="forms"):
                     operation = self._playing()
-                notice.render()
+                notice.render()  # type: ignore[no-untyped-call]
                 with gr.Accordion("What a model is told", open=False):
                     prompt = html.escape(system_prompt(config.episode))
                     _html(f'<div style="white-space: pre-wrap">{prompt}</div>', max_height=400)
@@ -161,11 +161,7 @@ class _Page:
                 operation = gr.Dropdown(
                     list(self._operations), value=self._first_operation(0), label="Operation"
                 )
-
-                @gr.render(inputs=operation, show_progress="hidden")
-                def call_form(name: str | None) -> None:
-                    if name in self._operations:
-                        self._call_form(self._operations[name])
+                gr.render(inputs=operation, show_progress="hidden")(self._call_form)
 
             for tab, title, kind, params, about in _SPOKEN:
                 with gr.Tab(tab):
@@ -174,7 +170,9 @@ class _Page:
                     self._on_move(gr.Button(title, size="md"), kind, params, fields)
         return operation
 
-    def _call_form(self, operation: type[Operation]) -> None:
+    def _call_form(self, name: str | None) -> None:
+        if (operation := self._operations.get(name or "")) is None:
+            return
         pays = " It costs money." if operation.costs_money else ""
         _html(f'<p class="about">{html.escape(description(operation))}{pays}</p>')
         fields = []

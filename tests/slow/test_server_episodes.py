@@ -5,23 +5,22 @@ import json
 import random
 import re
 import shutil
-import subprocess
-import sys
 import tempfile
 import unittest
 from contextlib import AsyncExitStack, redirect_stdout
 from io import StringIO
 from itertools import pairwise
-from pathlib import Path
 from unittest.mock import patch
 
 import requests
 from env_servers import exchange, index_of, scenario_at, tasks, tight, usual
 from hypothesis import example, given
 from hypothesis import strategies as st
+from openenv.cli.__main__ import app as openenv_command
 from openenv.core import GenericEnvClient
 from servers import ROOT
 from support import call, run_cli, seeded
+from typer.testing import CliRunner
 
 from viveka import Environment, load_scenarios, oracle, score
 from viveka.client import VivekaAction, VivekaEnv
@@ -235,8 +234,9 @@ class TaskList(unittest.TestCase):
 
 class Tooling(unittest.TestCase):
     def validate(self, *arguments):
-        command = [Path(sys.executable).with_name("openenv"), "validate", "--json", *arguments]
-        return json.loads(subprocess.check_output(command))
+        result = CliRunner().invoke(openenv_command, ["validate", "--json", *arguments])
+        self.assertEqual(result.exit_code, 0, result.output)
+        return json.loads(result.stdout)
 
     def test_openenv_validates_the_running_server(self):
         self.assertTrue(self.validate("--url", usual().url)["passed"])
