@@ -9,7 +9,7 @@ import urllib.request
 from yarl import URL
 
 from ..errors import InputError
-from .policies import printable
+from ..terminal import one_line
 
 _ROUTE = "/chat/completions"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
@@ -31,7 +31,7 @@ class Address:
         self.url = bare.with_path(base + _ROUTE).with_query(given.query)
 
         key = os.environ.get(key_variable, "").strip()
-        if not (key.isascii() and key.isprintable()):
+        if not (key.isascii() and key.isone_line()):
             raise InputError(f"{key_variable} holds characters that an API key cannot have")
         self.headers = {}
         login = ""
@@ -57,4 +57,4 @@ class Address:
         """Servers quote a wrong key back, and aiohttp's errors quote the whole URL."""
         for secret in self._secrets:
             text = text.replace(secret, "***")
-        return printable(text)
+        return one_line(text)

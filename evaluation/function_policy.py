@@ -21,7 +21,8 @@ from typing import Any
 from ..env.actions import action_text
 from ..env.scenario import Scenario
 from ..errors import InputError
-from .policies import Player, Policy, PolicyError, Reply, printable
+from ..terminal import one_line
+from .policies import Player, Policy, PolicyError, Reply
 
 Messages = list[dict[str, str]]
 Function = Callable[[Messages], Any]
@@ -126,4 +127,4 @@ def _describe(error: BaseException) -> str:
         f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(ours)
     ]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
-    return printable(f"{type(error).__name__}: {error}") + place
+    return one_line(f"{type(error).__name__}: {error}") + place

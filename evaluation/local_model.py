@@ -15,7 +15,8 @@ from ..errors import InputError
 from ..rollout import ChatFormat, Sampled
 from ..serving.hardware import has_gpu, resolve_dtype
 from ..serving.launch import VLLM_LORA_RANKS
-from .policies import Player, Policy, PolicyError, printable
+from ..terminal import one_line
+from .policies import Player, Policy, PolicyError
 from .token_policy import TokenPolicy
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ class LocalPolicy(Policy):
         try:
             await asyncio.wrap_future(generation.finished)
         except Exception as error:
-            raise PolicyError(printable(f"generation failed: {error}")) from error
+            raise PolicyError(one_line(f"generation failed: {error}")) from error
         return Sampled(generation.tokens[len(ids) :])
 
 

@@ -67,9 +67,3 @@ class BaselinePolicy(Policy):
             return Reply(action_text(next(actions, abstain(Reason.COULD_NOT_COMPLETE))))
 
         return reply
-
-
-def printable(text: str, limit: int = 400) -> str:
-    """Someone else's text as one short line that cannot drive a terminal."""
-    words = "".join(c if c.isprintable() else " " for c in text[: limit * 4]).split()
-    return " ".join(words)[:limit]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from .policies import printable
+from ..terminal import one_line
 from .results import ERRORS
 
 _HEADLINES = {
@@ -27,7 +27,7 @@ _BY_TIER = ("solved_rate", "harm_rate", "discernment", "reward")
 def print_summary(summary: Mapping[str, Any], folder: Path) -> None:
     run = summary["run"]
     counts = f"{summary['episodes']:,} episodes, {summary['errors']:,} errors"
-    print(f"\n{printable(run['name'])} on {printable(run['split'])}: {counts}")
+    print(f"\n{one_line(run['name'])} on {one_line(run['split'])}: {counts}")
     if summary["episodes"]:
         print("", *_headlines(summary["metrics"]), "", *_tiers(summary["by"]["tier"]), "", sep="\n")
         for note in _notes(summary):
@@ -42,7 +42,7 @@ def print_errors(summary: Mapping[str, Any], errors: Counter[str]) -> None:
         f"\n{summary['errors']:,} of {summary['planned']:,} episodes are missing from these "
         f"figures (see {ERRORS}). The same command tries them again."
     ]
-    lines += [f"{count:>7,}  {printable(message, 600)}" for message, count in errors.most_common(3)]
+    lines += [f"{count:>7,}  {one_line(message, 600)}" for message, count in errors.most_common(3)]
     if untried := summary["errors"] - errors.total():
         lines.append(f"{untried:>7,}  not tried")
     sys.stdout.flush()
@@ -77,7 +77,7 @@ def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
     if tokens["prompt"] or tokens["completion"]:
         yield f"Tokens: {tokens['prompt']:,} read, {tokens['completion']:,} written"
     if models and models != [run["name"]]:
-        yield f"Answered by: {printable(', '.join(models))}"
+        yield f"Answered by: {one_line(', '.join(models))}"
     if len(models) > 1:
         yield "These figures mix the episodes of more than one model."
     if run["sampling"] and "temperature" not in run["sampling"]:

@@ -14,7 +14,8 @@ from openenv.core.env_server.http_server import HTTPEnvServer
 
 from ..config import Config
 from ..errors import InputError
-from ..evaluation.policies import Policy, printable
+from ..evaluation.policies import Policy
+from ..terminal import one_line
 from .limits import Limits
 from .page import mount_page
 from .session import Session
@@ -61,10 +62,10 @@ async def _no_tools() -> dict[str, Any]:
 
 
 async def _bad_input(_: Request, error: InputError) -> JSONResponse:
-    return JSONResponse({"detail": printable(str(error))}, 400)
+    return JSONResponse({"detail": one_line(str(error))}, 400)
 
 
 async def _bad_shape(_: Request, error: RequestValidationError) -> JSONResponse:
     """FastAPI's own answer quotes the request back, and fails on one that holds NaN."""
     faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-    return JSONResponse({"detail": printable("; ".join(faults))}, 422)
+    return JSONResponse({"detail": one_line("; ".join(faults))}, 422)

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         model = EndpointPolicy(args.model, args.base_url, config.eval)
     if importlib.util.find_spec("openenv") is None:
         raise InputError(
-            'this needs openenv; in the checkout, run: pip install ".[server]" '
+            'this needs openenv; run: pip install "viveka[server]" '
             "(in an environment without vLLM, which it conflicts with)"
         )
     settings = config.env_server
