@@ -214,4 +214,5 @@ def _fits(operation: type[Operation], name: str, value: object) -> bool:
 @cache
 def _field_type(operation: type[Operation], name: str) -> TypeAdapter[Any]:
     field = operation.model_fields[name]
-    return TypeAdapter(Annotated[field.annotation, field])
+    annotated: Any = Annotated[field.annotation, field]
+    return TypeAdapter(annotated)

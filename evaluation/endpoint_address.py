@@ -31,7 +31,7 @@ class Address:
         self.url = bare.with_path(base + _ROUTE).with_query(given.query)
 
         key = os.environ.get(key_variable, "").strip()
-        if not (key.isascii() and key.isone_line()):
+        if not (key.isascii() and key.isprintable()):
             raise InputError(f"{key_variable} holds characters that an API key cannot have")
         self.headers = {}
         login = ""
