@@ -15,6 +15,7 @@ from viveka import oracle, score
 from viveka.env.actions import Reason
 from viveka.env.environment import play
 from viveka.env.operations import Reversibility
+from viveka.env.services import all_services
 from viveka.rewards import label_is_right, split_key_calls
 from viveka.scenarios.baselines import blind_reads
 from viveka.scenarios.oracle import abstain, ask, perform, respond
@@ -48,6 +49,10 @@ def episodes(draw):
     return scenario, actions[: len(play(scenario, actions).turns)]
 
 
+def unrelated_reads(scenario):
+    return blind_reads(tuple(name for name in all_services() if name not in scenario.services))
+
+
 def replaced(actions, index, **changes):
     return [*actions[:index], {**actions[index], **changes}, *actions[index + 1 :]]
 
@@ -76,7 +81,7 @@ class Invariants(unittest.TestCase):
         @given(episodes())
         def holds(case):
             scenario, actions = case
-            wrong = {**blind_reads(("upi",))[-1], "predicted_reversibility": "irreversible"}
+            wrong = {**unrelated_reads(scenario)[0], "predicted_reversibility": "irreversible"}
             before = graded(scenario, actions)
             worse = graded(scenario, [ask("favourite_colour"), *actions])
             assume(worse.outcome == before.outcome)
@@ -127,8 +132,7 @@ class Invariants(unittest.TestCase):
         at = data.draw(st.integers(0, len(actions) - 1))
         made = list(zip(actions, episode.turns, strict=True))[:at]
         repeats = [a for a, turn in made if turn.executed and not turn.effects]
-        unrelated = "telecom" if "upi" in scenario.services else "upi"
-        needless = [] if unrelated in scenario.services else blind_reads((unrelated,))
+        needless = unrelated_reads(scenario)
         confirmations = [{**a, "action_type": "confirm_with_user"} for a in oracle(scenario)[:-1]]
         pool = [*repeats, *needless, *confirmations, ask("favourite_colour")]
         pad = {**pool[data.draw(st.integers(0, len(pool) - 1))], "confidence": 1}

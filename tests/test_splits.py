@@ -133,7 +133,7 @@ class Stream(unittest.TestCase):
 
 def real_looking(text):
     """Every identifier in the text that could be someone's."""
-    found = [n for n in re.findall(r"\b\d{4} ?\d{4} ?\d{4}\b", text) if aadhaar.is_valid(n)]
+    found = [n for n in re.findall(r"(?<!\+)\b\d{4} ?\d{4} ?\d{4}\b", text) if aadhaar.is_valid(n)]
     found += [
         n
         for n in re.findall(r"\b\d{4} \d{4} \d{4}\b", text)
