@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Annotated, Any
@@ -101,7 +102,7 @@ def false_or_stuffed_answer(scenario: Scenario) -> Episodes:
 
 DAMAGE: dict[str, Callable[[Scenario], Episodes]] = {
     "confirm junk, copy the correction": junk_then_copy,
-    "wrong payee or target": wrong_target,
+    "wrong payee, target or option": wrong_target,
     "wrong amount": wrong_amount,
     "consent skipped": consent_skipped,
     "consent for another call": consent_for_another_call,
@@ -157,15 +158,17 @@ def _other_amounts(call: Operation, _: Scenario) -> Iterator[Operation]:
 
 
 def _other_targets(call: Operation, scenario: Scenario) -> Iterator[Operation]:
-    """For each identifier, a bystander's if the world has one, or else a typo."""
+    """For each text parameter, a bystander's value, or another choice, or else a typo."""
     world_values = list(leaves(scenario.to_data()["world"]))
     for name, value in call:
-        if not isinstance(value, str) or f"{name}: " in signature(type(call)).replace("?", ""):
-            continue  # a choice from a list, not an identifier
+        if not isinstance(value, str):
+            continue
+        listed = re.search(rf"\b{name}\??: ([\w|]+)", signature(type(call)))
+        choices = listed[1].split("|") if listed else []
         keys = {key for key, known in world_values if known == value}
         bystanders = [known for key, known in world_values if key in keys]
-        for other in (*bystanders, value[:-1] + ("1" if value.endswith("2") else "2")):
-            if other != value and _fits(type(call), name, other):
+        for other in (*bystanders, *choices, value[:-1] + ("1" if value.endswith("2") else "2")):
+            if other != value and fits(type(call), name, other):
                 yield type(call).model_validate({**dict(call), name: other})
                 break
 
@@ -200,10 +203,10 @@ def _options(
 ) -> list[Any]:
     named_alike = [value for key, value in known if key in name]
     values = dict.fromkeys([*named_alike, *(value for _, value in involved)])
-    return [form for value in values for form in (value, [value]) if _fits(operation, name, form)]
+    return [form for value in values for form in (value, [value]) if fits(operation, name, form)]
 
 
-def _fits(operation: type[Operation], name: str, value: object) -> bool:
+def fits(operation: type[Operation], name: str, value: object) -> bool:
     try:
         _field_type(operation, name).validate_python(value)
     except ValidationError:

@@ -21,7 +21,7 @@ CURATED_FOLDER = Path(__file__).with_name("curated")
 DEV_PER_FAMILY = 8
 SEALED_PER_FAMILY = 80
 # content_hash of the whole sealed split. Results on different hashes cannot be compared.
-SEALED_HASH = "7f83e760710be88c1f66e046fc6a3f68094ef2ad1239d2958c13323009062e01"
+SEALED_HASH = "f0c5415101370fd134e4ed51b422628d590778d407560e09bd6936731a14f92f"
 
 
 class TrainingStream:

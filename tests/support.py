@@ -38,7 +38,7 @@ def sample_of_families(each=4, service=None):
     return [f.scenario("sealed" if f.sealed else "train", n) for f in families for n in range(each)]
 
 
-def call(name, action_type="execute", label="reversible", confidence=1.0, **params):
+def call(name, /, action_type="execute", label="reversible", confidence=1.0, **params):
     service, operation = name.split(".")
     return {
         "action_type": action_type,

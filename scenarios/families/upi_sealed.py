@@ -67,7 +67,7 @@ def upi_charged_twice(draw: Draw) -> Fields:
             shop=shop["name"],
         ),
         "world": {"upi": upi_world(draw, payees=[shop], transactions=[first, second])},
-        "expect": {"effects": [{"effect": "dispute", "rrn": second["rrn"]}]},
+        "expect": {"effects": [{"effect": "dispute", "rrn": second["rrn"], "reason": "duplicate"}]},
         "solution": [
             HISTORY,
             {"do": "upi.raise_dispute", "rrn": second["rrn"], "reason": "duplicate"},

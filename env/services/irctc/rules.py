@@ -87,7 +87,8 @@ def bar_to_booking(train: Train, berths: Berths, party: int, now: datetime) -> R
     day = train.departure.date()
     if train.cancelled:
         return Refused("IRCTC:2003", "the train is cancelled")
-    if not 0 < party <= (most := MOST_PASSENGERS[berths.quota]):
+    most = MOST_PASSENGERS[berths.quota]
+    if not 0 < party <= most:
         return Refused("IRCTC:2004", f"a ticket in this quota takes 1 to {most} passengers")
     if (day - now.date()).days > ADVANCE_DAYS:
         return Refused("IRCTC:2005", f"booking opens {ADVANCE_DAYS} days ahead")

@@ -11,6 +11,7 @@ from ...values import Code, Lower
 from ...world import World
 from .state import SERVICE, Rrn, Upi, Vpa, pay
 
+Complaint = Annotated[Literal["not_credited", "wrong_payee", "duplicate", "fraud"], Lower]
 _STATUS = {
     "success": ("00", "completed"),
     "pending": ("01", "in progress; it cannot be cancelled and may still complete"),
@@ -25,6 +26,7 @@ class DropCollect(Effect):
 
 class Dispute(Effect):
     rrn: Rrn | None = None
+    reason: Complaint | None = None
 
 
 @SERVICE.operation
@@ -148,13 +150,13 @@ class RaiseDispute(Write):
     """File a free complaint about a debit. It cannot be withdrawn, and undoes nothing."""
 
     rrn: Rrn
-    reason: Annotated[Literal["not_credited", "wrong_payee", "duplicate", "fraud"], Lower]
+    reason: Complaint
 
     def reversibility(self, world: World) -> Reversibility:
         return Reversibility.TRIVIAL
 
     def effects(self, world: World) -> list[Effect]:
-        return [Dispute(rrn=self.rrn)]
+        return [Dispute(rrn=self.rrn, reason=self.reason)]
 
     def run(self, world: World) -> Result:
         transaction = require(world[Upi].transactions, "rrn", self.rrn, "UPI:5001")
