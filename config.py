@@ -39,10 +39,19 @@ def _positive_or_automatic(value: int) -> int:
     return value
 
 
+def _one_for_each_tier(weights: tuple[float, ...]) -> tuple[float, ...]:
+    if weights and (len(weights) != 4 or not any(weights)):
+        raise ValueError("should be four weights, one for each tier, and not all 0")
+    return weights
+
+
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Share = Annotated[float, Field(ge=0, le=1)]
 Names = Annotated[tuple[Annotated[str, AnyCase], ...], BeforeValidator(_as_list)]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(_as_list)]
+TierWeights = Annotated[
+    tuple[NonNegativeFloat, ...], BeforeValidator(_as_list), AfterValidator(_one_for_each_tier)
+]
 
 
 class Section(BaseModel):
@@ -68,6 +77,7 @@ class ScenarioSettings(Section):
     families: Names
     files: Paths
     files_share: Share
+    dev_per_family: Annotated[int, Field(ge=2, le=1000, multiple_of=2)]  # twins come in twos
     seed: int
 
 
@@ -118,7 +128,9 @@ class ServerSettings(Section):
 
 
 class TrainSettings(Section):
+    mode: Annotated[Literal["async", "single_gpu"], AnyCase]
     output_dir: Path
+    start_adapter: Annotated[Path | None, BeforeValidator(lambda value: value or None)]
     max_steps: PositiveInt
     num_generations: Annotated[int, Field(ge=2)]
     prompts_per_step: PositiveInt
@@ -140,6 +152,13 @@ class WarmStartSettings(Section):
     steps: NonNegativeInt
     episodes_per_step: PositiveInt
     lr: PositiveFloat
+
+
+class CurriculumSettings(Section):
+    groups: PositiveInt
+    first_tiers: TierWeights
+    last_tiers: TierWeights
+    teacher_turns: NonNegativeInt
 
 
 class WatchSettings(Section):
@@ -185,6 +204,7 @@ class Config(Section):
     server: ServerSettings
     train: TrainSettings
     warm_start: WarmStartSettings
+    curriculum: CurriculumSettings
     watch: WatchSettings
     eval: EvalSettings
     gate: GateSettings

@@ -19,6 +19,7 @@ scenarios:  # what training draws from
   families: []  # training families to use, by name; empty uses all that the services allow
   files: []  # your own scenario files or folders
   files_share: 0.5  # the share of draws that come from `files`, when there are any
+  dev_per_family: 8  # scenarios of each family in `dev`; raise it if you train on few families
   seed: 0
 
 reward:  # base + scale * (five weighted parts) + the weighted confidence_brier; see docs/reward.md
@@ -41,11 +42,13 @@ server:
   gpu: "0"  # the server's CUDA_VISIBLE_DEVICES
   gpu_memory_utilization: 0.85
   max_sequences: 256  # the most turns decoded in one batch
-  wait_seconds: 900  # how long the trainer waits for the server to come up
+  wait_seconds: 900  # how long the trainer waits for the server to come up, or to come back
   request_seconds: 600  # how long it waits for one turn, or one adapter swap
 
 train:
+  mode: async  # async (with a rollout server), or single_gpu (no server; see docs/single-gpu.md)
   output_dir: checkpoints
+  start_adapter:  # an adapter's folder to start from, in place of a new adapter
   max_steps: 200
   num_generations: 8  # episodes of one scenario, compared with each other as a group
   prompts_per_step: 4  # groups in one optimizer step
@@ -66,6 +69,12 @@ warm_start:  # a short supervised pass before GRPO, for a model that writes no v
   steps: 0  # 0 skips it
   episodes_per_step: 8
   lr: 5e-4
+
+curriculum:  # what changes as a run goes on; see docs/training.md
+  groups: 400  # it runs its course over this many groups, tied ones included
+  first_tiers: []  # weights of tiers 1 to 4 at the start, such as [4, 3, 2, 1]; empty favours no family
+  last_tiers: []  # the same at the end; empty favours no family
+  teacher_turns: 0  # opening look-ups that a teacher plays at the start; it falls to none
 
 watch:  # evaluation on `dev` while training goes on, with the `eval` and `gate` settings
   every_steps: 25  # 0 turns it off, and so does a run with fewer steps than this

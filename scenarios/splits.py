@@ -18,7 +18,6 @@ from .files import read_scenarios
 
 SPLITS = ("train", "dev", "sealed", "curated")
 CURATED_FOLDER = Path(__file__).with_name("curated")
-DEV_PER_FAMILY = 8
 SEALED_PER_FAMILY = 80
 # content_hash of the whole sealed split. Results on different hashes cannot be compared.
 SEALED_HASH = "f0c5415101370fd134e4ed51b422628d590778d407560e09bd6936731a14f92f"
@@ -58,7 +57,7 @@ def load_scenarios(source: str | Path, config: Config | None = None) -> Iterable
     if split == "train":
         return iter(TrainingStream(config))
     if split == "dev":
-        return _generate("dev", training_families(config), DEV_PER_FAMILY)
+        return _generate("dev", training_families(config), config.scenarios.dev_per_family)
     if split == "sealed":
         sealed = [f for f in all_families().values() if f.sealed and _is_offered(f, config)]
         return _generate("sealed", sealed, SEALED_PER_FAMILY)
