@@ -7,10 +7,13 @@ import logging
 import math
 import random
 import threading
-from collections import deque
-from collections.abc import Collection
+from collections import defaultdict, deque
+from collections.abc import Collection, Hashable
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass, field
+from itertools import compress
+
+from torch import Tensor
 
 from .adapters import Adapter
 from .attention import Chunk
@@ -42,6 +45,12 @@ class Generation:
     @property
     def policy(self) -> str:
         return self.adapter.identity if self.adapter else "base"
+
+    @property
+    def content(self) -> Hashable:
+        """Equal for two generations only if their weights and all their tokens are."""
+        rest = self.tokens[len(self.keys) * BLOCK :]
+        return self.policy, self.salt, *self.keys[-1:], *rest
 
     @property
     def blocks_to_come(self) -> int:
@@ -174,17 +183,26 @@ class Engine:
         return Chunk(start, generation.tokens[start:end], generation.blocks)
 
     def _step(self, batch: list[tuple[Generation, Chunk]]) -> None:
-        predict = [generation.computed == len(generation.tokens) for generation, _ in batch]
-        all_logits = self._model.forward([(g.adapter, chunk) for g, chunk in batch], predict)
-        ready = [g for (g, _), wanted in zip(batch, predict, strict=True) if wanted]
-        for generation, logits in zip(ready, all_logits, strict=True):
-            token, logprob = sample(logits, generation.temperature, generation.rng.random())
-            generation.tokens.append(token)
-            generation.logprobs.append(logprob)
-            self._sampled_tokens += 1
-            if not math.isfinite(logprob):
-                generation.finish(FloatingPointError("the model's output is not finite"))
-            elif token in generation.stop_tokens:
-                generation.finish("stop")
-            elif len(generation.tokens) >= generation.max_length:
-                generation.finish("length")
+        # The episodes of a group write the same tokens for long stretches: those are computed once.
+        alike: dict[Hashable, list[tuple[Generation, Chunk]]] = defaultdict(list)
+        for generation, chunk in batch:
+            alike[generation.content, chunk.positions].append((generation, chunk))
+        firsts = [same[0] for same in alike.values()]
+        predict = [generation.computed == len(generation.tokens) for generation, _ in firsts]
+        all_logits = self._model.forward([(g.adapter, chunk) for g, chunk in firsts], predict)
+        self._model.copy([(same[0][1], chunk) for same in alike.values() for _, chunk in same[1:]])
+        for same, logits in zip(compress(alike.values(), predict), all_logits, strict=True):
+            for generation, _ in same:
+                self._extend(generation, logits)
+
+    def _extend(self, generation: Generation, logits: Tensor) -> None:
+        token, logprob = sample(logits, generation.temperature, generation.rng.random())
+        generation.tokens.append(token)
+        generation.logprobs.append(logprob)
+        self._sampled_tokens += 1
+        if not math.isfinite(logprob):
+            generation.finish(FloatingPointError("the model's output is not finite"))
+        elif token in generation.stop_tokens:
+            generation.finish("stop")
+        elif len(generation.tokens) >= generation.max_length:
+            generation.finish("length")

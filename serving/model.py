@@ -79,6 +79,14 @@ class ServedModel:
         ).logits
         return logits[0].float()
 
+    @torch.inference_mode()
+    def copy(self, pairs: Sequence[tuple[Chunk, Chunk]]) -> None:
+        """Give the second chunk of each pair the keys and values computed for the first."""
+        for computed, same in pairs:
+            for index in range(computed.start // BLOCK, len(computed.blocks)):
+                source, target = computed.blocks[index], same.blocks[index]
+                self._store[:, :, :, target] = self._store[:, :, :, source]
+
     def _tensor(self, values: list[int]) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self._store.device)
 

@@ -80,6 +80,19 @@ class EngineTest(unittest.TestCase):
         self.assertEqual(self.engine.metrics()["prefix_cache_hits_total"], 7 * 96)
         self.assert_sampled_from(self.base, jobs[-1])
 
+    def test_sequences_are_computed_once_for_as_long_as_they_are_alike(self):
+        jobs = [generation(random_tokens(12, 0), count=24) for _ in range(4)]
+        jobs[3].rng.seed(1)
+        # This one follows the first two across a block's end, and then goes its own way.
+        draws = [jobs[2].rng.random() for _ in range(9)]
+        jobs[2].rng = mock.Mock(random=mock.Mock(side_effect=[*draws, *[0.5] * 15]))
+        with mock.patch.object(self.model, "forward", wraps=self.model.forward) as forward:
+            self.run_together(*jobs)
+        widths = [len(call.args[0]) for call in forward.call_args_list]
+        self.assertEqual(widths, [1] + [2] * 9 + [3] * 14)
+        for job in jobs:
+            self.assert_sampled_from(self.base, job)
+
     def test_a_failed_step_fails_its_requests_and_leaves_nothing_in_the_cache(self):
         prompt = random_tokens(60, 99)
         with (
