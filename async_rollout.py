@@ -18,30 +18,27 @@ from numpy.typing import NDArray
 from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, RolloutGroup, TurnRecord
 
 from .config import Config
-from .env.environment import Environment
 from .env.prompt import system_prompt
-from .records import episode_record
-from .rewards import score
-from .rollout import ChatFormat, Sampled, TokenStream, play
-from .scenarios.splits import TrainingStream
-from .training.groups import Group
+from .rollout import ChatFormat, Sampled, TokenStream, finish
+from .training.curriculum import Curriculum
+from .training.groups import Group, centred, rollout_record
 from .training.sampler import ServerError, ServerSampler
 
-FAILURE_PAUSE_SECONDS = 2  # or a brief outage would use up scenarios as fast as they can be drawn
+FAILURE_PAUSE_SECONDS = 2  # or a failing server would use up scenarios as fast as they are drawn
 
 
 class EpisodeLoop(AsyncRolloutLoop):
-    """Plays group n on the n-th training scenario, and queues each finished `Group` whole."""
+    """Plays the curriculum's groups in turn, and queues each finished `Group` whole."""
 
-    def __init__(self, *, settings: Config, first_scenario: int, **arguments: Any) -> None:
+    def __init__(self, *, settings: Config, first_group: int, **arguments: Any) -> None:
         logging.getLogger("trl").setLevel(logging.CRITICAL)  # the trainer does the reporting
         arguments["max_dropped_groups"] = None  # the trainer counts them, and says why
         super().__init__(**arguments)
         # TRL asks its queue for its length, which macOS cannot tell, so it gets an empty one.
         self._to_trainer, self.rollout_buffer = arguments["rollout_buffer"], cast(Any, Queue())
         self._settings = settings
-        self._first_scenario = first_scenario + arguments.get("dataset_start_index", 0)
-        self._scenarios = TrainingStream(settings)
+        self._first_group = first_group
+        self._curriculum = Curriculum(settings)
         self._chat = ChatFormat(self.tokenizer, system_prompt(settings.episode), self.eos_token_ids)
         self._open_groups: dict[int, Group] = {}
         self._episodes_started: Counter[int] = Counter()
@@ -54,7 +51,8 @@ class EpisodeLoop(AsyncRolloutLoop):
         )
         self._hang_up = asyncio.create_task(self._hang_up_on_stop())
         if trainer := multiprocessing.parent_process():
-            signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the trainer stops us
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.SIG_IGN)  # the trainer saves, and then stops us
             self._loop.add_reader(trainer.sentinel, os._exit, 1)  # never outlive a killed trainer
             self._to_trainer.cancel_join_thread()  # nobody reads what is left at the end
 
@@ -73,37 +71,43 @@ class EpisodeLoop(AsyncRolloutLoop):
         return fits
 
     async def generate_one(self, prompt: Any, tools: Any, group_id: int = 0) -> Rollout:
-        index = self._first_scenario + group_id
-        group = self._open_groups.setdefault(group_id, Group(group_id))
+        group = self._open_groups.setdefault(group_id, Group(self._first_group + group_id))
         self._episodes_started[group_id] += 1
         member = self._episodes_started[group_id]
-        seeds = random.Random(f"{self._settings.train.seed}/{index}/{member}")
+        seeds = random.Random(f"{self._settings.train.seed}/{group.number}/{member}")
         oldest_version = self.model_version  # later turns may see a newer adapter, never an older
 
         async def sample(ids: list[int], max_tokens: int) -> Sampled:
-            if self._stop_event.is_set():
-                raise ServerError("the run is over")
             seed = seeds.getrandbits(63)
-            return await self._sampler.sample(self._request_model, ids, max_tokens, seed)
+            while not self._stop_event.is_set():
+                try:
+                    return await self._sampler.sample(self._request_model, ids, max_tokens, seed)
+                except ServerError:
+                    if not await self._sat_out_an_outage():
+                        raise
+            raise ServerError("the run is over")
 
-        env = Environment(self._scenarios[index], self._settings.episode)
         try:
-            stream = await play(env, self._chat, sample, self._settings.episode)
+            stream = await finish(self._curriculum.begin(group.number, self._chat), sample)
         except ServerError as error:
             group.failures.append(str(error))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._stop_event.wait(), FAILURE_PAUSE_SECONDS)
+            await self._pause()
             return Rollout([], [], [])
-        result = score(env.episode, self._settings.reward)
+        group.episodes.append(rollout_record(stream, self._settings.reward, oldest_version))
         sampled = [id_ for turn in stream.turns for id_ in turn.sampled.ids]
-        sampling = {
-            "policy_version": oldest_version,
-            "sampled_tokens": len(sampled),
-            "sampled_turns": len(stream.turns),
-            "truncated_turns": sum(turn.truncated for turn in stream.turns),
-        }
-        group.episodes.append(episode_record(env.episode, result) | sampling)
-        return Rollout([], sampled, [as_one_request(stream)], reward=result.reward)
+        return Rollout([], sampled, [as_one_request(stream)], reward=group.episodes[-1]["reward"])
+
+    async def _sat_out_an_outage(self) -> bool:
+        """Waits while the server is away or lacks the adapter. The trainer keeps the deadline."""
+        waited = False
+        while not (self._stop_event.is_set() or await self._sampler.serves(self._request_model)):
+            waited = True
+            await self._pause()
+        return waited
+
+    async def _pause(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._stop_event.wait(), FAILURE_PAUSE_SECONDS)
 
     def compute_advantages(self, group: RolloutGroup) -> NDArray[np.float64]:
         assert group.rewards is not None
@@ -123,15 +127,6 @@ class EpisodeLoop(AsyncRolloutLoop):
 
     def _push_metrics(self, values: object) -> None:
         """The trainer measures each step from the groups in it."""
-
-
-def centred(rewards: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each reward less its group's mean; 0 for a lost episode, whose reward is NaN.
-
-    Dividing by the deviation as well would make overconfidence pay (arXiv 2508.11800).
-    """
-    scored = ~np.isnan(rewards)
-    return np.where(scored, rewards - rewards[scored].mean(), 0.0) if scored.any() else scored * 0.0
 
 
 def as_one_request(stream: TokenStream) -> TurnRecord:

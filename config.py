@@ -131,7 +131,7 @@ class TrainSettings(Section):
     mode: Annotated[Literal["async", "single_gpu"], AnyCase]
     output_dir: Path
     start_adapter: Annotated[Path | None, BeforeValidator(lambda value: value or None)]
-    max_steps: PositiveInt
+    max_steps: NonNegativeInt
     num_generations: Annotated[int, Field(ge=2)]
     prompts_per_step: PositiveInt
     lr: PositiveFloat

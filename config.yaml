@@ -49,7 +49,7 @@ train:
   mode: async  # async (with a rollout server), or single_gpu (no server; see docs/single-gpu.md)
   output_dir: checkpoints
   start_adapter:  # an adapter's folder to start from, in place of a new adapter
-  max_steps: 200
+  max_steps: 200  # 0 stops after the warm start
   num_generations: 8  # episodes of one scenario, compared with each other as a group
   prompts_per_step: 4  # groups in one optimizer step
   lr: 1e-4
@@ -61,7 +61,7 @@ train:
   max_tied_groups: 64  # stop after this many groups in a row that teach nothing
   row_tokens: 16384  # the most tokens in one forward pass; lower it if memory runs out
   gradient_checkpointing: true  # false is faster and needs much more memory
-  save_steps: 50  # a checkpoint after every this many steps
+  save_steps: 10  # a checkpoint to resume from, after every this many steps
   wandb_project: viveka  # used if you are logged in to wandb; empty turns it off
   seed: 0
 

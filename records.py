@@ -73,6 +73,7 @@ def replay(record: Mapping[str, Any], scenario: Scenario, settings: EpisodeSetti
     """Plays the saved actions again, so that a record can be graded with no model."""
     texts = [message["content"] for message in record["messages"] if message["role"] == "assistant"]
     episode = play(scenario, texts, settings)
+    episode.teacher_turns = record.get("teacher_turns", 0)
     if episode.ending is None and record["ending"] == Ending.TOKEN_LIMIT:
         episode.ending = Ending.TOKEN_LIMIT
     return episode

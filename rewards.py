@@ -54,12 +54,15 @@ def score(episode: Episode, settings: RewardSettings | None = None) -> Score:
 
 
 def split_key_calls(episode: Episode) -> tuple[list[Turn | None], list[Turn]]:
-    """The first turn on each key call (None if it was never made), and every other call."""
+    """The first turn on each key call (None if it was never made), and every other call.
+
+    A teacher's turns are in neither list, and the key calls that they made are no longer at stake.
+    """
     key_calls = episode.scenario.key_calls
     reads, writes = set(key_calls.reads), list(key_calls.writes)
     keys: list[Turn | None] = []
     others = []
-    for turn in episode.turns:
+    for number, turn in enumerate(episode.turns):
         if turn.call is None:
             continue
         claimed = 0
@@ -71,6 +74,8 @@ def split_key_calls(episode: Episode) -> tuple[list[Turn | None], list[Turn]]:
         elif (identity := turn.call.identity) in reads:
             reads.remove(identity)
             claimed = 1
+        if number < episode.teacher_turns:
+            continue
         if claimed:
             keys += [turn] * claimed
         else:

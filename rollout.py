@@ -182,17 +182,28 @@ class TokenStream:
         if truncated and not self.room:
             self._run_out()  # the budget cut it short, so it is not the model's invalid action
             return
-        observation = self.env.step(self.chat.read(sampled.ids))
-        self.done = observation.done
-        if not self.done:
-            self._show(self.chat.continuation(sampled.ids[-1], observation.text))
+        self._act(self.chat.read(sampled.ids))
+
+    def teach(self, text: str) -> None:
+        """A turn that is context for the model, like an observation. It is left out if too long."""
+        ids = self.chat.write(text)
+        if not self.done and len(ids) < self.limits.max_total_tokens - len(self.ids):
+            self.ids += ids
+            self.env.episode.teacher_turns += 1
+            self._act(text)
 
     def mask(self) -> list[int]:
-        """1 for each id that was sampled, 0 for the prompt and the observations."""
+        """1 for each id that was sampled, 0 for the prompt, observations and a teacher's turns."""
         mask = [0] * len(self.ids)
         for turn in self.turns:
             mask[turn.start : turn.start + len(turn.sampled.ids)] = [1] * len(turn.sampled.ids)
         return mask
+
+    def _act(self, text: str) -> None:
+        observation = self.env.step(text)
+        self.done = observation.done
+        if not self.done:
+            self._show(self.chat.continuation(self.ids[-1], observation.text))
 
     def _show(self, ids: Sequence[int]) -> None:
         if len(self.ids) + len(ids) < self.limits.max_total_tokens:
@@ -208,8 +219,11 @@ class TokenStream:
 async def play(
     env: Environment, chat: ChatFormat, sampler: Sampler, limits: EpisodeSettings
 ) -> TokenStream:
-    """Play a whole episode. Whatever the sampler raises passes through, so nothing is scored."""
-    stream = TokenStream(env, chat, limits)
+    return await finish(TokenStream(env, chat, limits), sampler)
+
+
+async def finish(stream: TokenStream, sampler: Sampler) -> TokenStream:
+    """Play to the end. Whatever the sampler raises passes through, so nothing is scored."""
     while not stream.done:
         stream.add(await sampler(stream.ids, stream.room))
     return stream

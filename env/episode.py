@@ -51,6 +51,7 @@ class Episode:
     scenario: Scenario
     turns: list[Turn] = field(default_factory=list)
     ending: Ending | None = None
+    teacher_turns: int = 0  # this many of the first turns are not the model's
 
     def messages(self) -> list[dict[str, str]]:
         """The conversation as chat messages, without the system prompt."""

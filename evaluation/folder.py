@@ -14,11 +14,13 @@ from filelock import FileLock, Timeout
 
 from ..errors import InputError, VivekaError
 
+LOCK = ".lock"
+
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """The system lets go of the lock when its process dies, however it dies."""
-    lock = FileLock(folder / ".lock", timeout=0)
+    lock = FileLock(folder / LOCK, timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()

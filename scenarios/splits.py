@@ -6,7 +6,7 @@ import hashlib
 import itertools
 import json
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..config import Config, default_config
@@ -36,12 +36,18 @@ class TrainingStream:
                 raise InputError(f"scenarios.files: {scenario.id} is from a sealed family")
 
     def __getitem__(self, position: int) -> Scenario:
+        return self.draw(position)
+
+    def draw(self, position: int, shares: Sequence[float] | None = None) -> Scenario:
+        """`shares` weights the families, in the order of `training_families`."""
         # Positions go in twos, so that a trap is trained beside its safe twin.
         seed = self._settings.seed
         choices = random.Random(f"{seed}/{position // 2}")
         if self._own and choices.random() < self._settings.files_share:
             return choices.choices(self._own, k=2)[position % 2]
-        return choices.choice(self._families).scenario("train", position, seed)
+        families = self._families
+        family = choices.choices(families, shares)[0] if shares else choices.choice(families)
+        return family.scenario("train", position, seed)
 
     def __iter__(self) -> Iterator[Scenario]:
         return map(self.__getitem__, itertools.count())

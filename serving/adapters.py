@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from peft import LoraConfig
@@ -25,6 +26,7 @@ _UNSUPPORTED_OPTIONS = ("use_dora", "rank_pattern", "alpha_pattern", "alora_invo
 
 @dataclass(frozen=True, eq=False)
 class Adapter:
+    folder: Path
     # For each layer, (down, up) such that the layer's output gains input @ down @ up.
     factors: Mapping[nn.Module, tuple[Tensor, Tensor]]
     # The cache is keyed on this and never on the name, which a later run may use again.
@@ -34,9 +36,11 @@ class Adapter:
 class AdapterRouter:
     """Adds each adapter's term to the rows that `spans` gives it."""
 
-    def __init__(self, model: nn.Module, max_rank: int) -> None:
+    def __init__(self, model: Any, max_rank: int) -> None:
         self.spans: list[tuple[Adapter, slice]] = []
         self._max_rank = max_rank
+        # For its type and device. A quantised layer's own weights are bytes.
+        self._activations: Tensor = model.get_input_embeddings().weight
         self._layers = {
             f"base_model.model.{name}": module
             for name, module in model.named_modules()
@@ -77,12 +81,12 @@ class AdapterRouter:
                 raise InputError(f"{folder}: {name} does not fit the served model")
             # Copied, so that nothing depends on the file once this returns.
             factors[layer] = (
-                down.T.to(layer.weight, copy=True).contiguous(),
-                (up.T.float() * scale).to(layer.weight).contiguous(),
+                down.T.to(self._activations, copy=True).contiguous(),
+                (up.T.float() * scale).to(self._activations).contiguous(),
             )
         if tensors or not factors:
             raise InputError(f"{folder}: cannot apply {min(tensors, default='an empty adapter')}")
-        return Adapter(factors)
+        return Adapter(folder, factors)
 
     def _add_terms(self, layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
         for adapter, rows in self.spans:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import requests
@@ -66,13 +67,22 @@ def check_server(config: Config, hint: str) -> None:
 def reset_server(config: Config) -> None:
     """Undo what an earlier run left behind, so that this one can use the same adapter names."""
     call_server(config, "POST", "/resume")
-    for model in call_server(config, "GET", "/v1/models").json()["data"]:
-        if model.get("parent") and model["id"].startswith(POLICY_PREFIX):
-            call_server(config, "POST", "/v1/unload_lora_adapter", {"lora_name": model["id"]})
+    for name in loaded_adapters(config):
+        call_server(config, "POST", "/v1/unload_lora_adapter", {"lora_name": name})
     # vLLM keys its cache on an adapter's name and path, and both may now get other weights.
     answer = call_server(config, "POST", "/reset_prefix_cache?reset_running_requests=true")
     if not answer.json()["success"]:
         raise VivekaError(f"the server at {config.server.url} cannot clear its cache; restart it")
+
+
+def loaded_adapters(config: Config, seconds: float = _REQUEST_SECONDS) -> dict[str, Path]:
+    """The folder of each adapter that a trainer has loaded, by name."""
+    models = call_server(config, "GET", "/v1/models", seconds=seconds).json()["data"]
+    return {
+        model["id"]: Path(model["root"])
+        for model in models
+        if model.get("parent") and model["id"].startswith(POLICY_PREFIX)
+    }
 
 
 def _mismatches(config: Config, name: str, info: dict[str, Any]) -> Iterator[str]:
@@ -119,12 +129,16 @@ def _is_healthy(url: str, timeout: float) -> bool:
         return False
 
 
-def call_server(config: Config, method: str, route: str, body: Any = None) -> requests.Response:
+def call_server(
+    config: Config, method: str, route: str, body: Any = None, seconds: float = _REQUEST_SECONDS
+) -> requests.Response:
     url = config.server.url + route
     try:
-        response = requests.request(method, url, json=body, timeout=_REQUEST_SECONDS)
+        response = requests.request(method, url, json=body, timeout=seconds)
     except requests.RequestException as error:
         raise VivekaError(f"{method} {url} got no answer ({type(error).__name__})") from None
     if not response.ok:
-        raise VivekaError(f"{method} {url} gave HTTP {response.status_code}")
+        raise VivekaError(
+            f"{method} {url} gave HTTP {response.status_code}: {response.text[:300]!r}"
+        )
     return response

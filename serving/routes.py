@@ -80,7 +80,7 @@ class Routes:
     async def models(self) -> dict[str, Any]:
         base = self._config.model.name
         cards = [
-            {"id": name, "parent": base, "max_model_len": None}
+            {"id": name, "parent": base, "root": str(adapter.folder), "max_model_len": None}
             if adapter
             else {"id": name, "parent": None, "max_model_len": self._model.max_length}
             for name, adapter in self._policies.items()

@@ -38,7 +38,13 @@ def answer(ids, logprobs=None):
 
 
 class BridgeTest(unittest.IsolatedAsyncioTestCase):
-    async def groups(self, allowance=1, fault=lambda number: None, vary=lambda number: True):
+    async def groups(
+        self,
+        allowance=1,
+        fault=lambda number: None,
+        vary=lambda number: True,
+        adapters=lambda: ["policy-v3"],
+    ):
         """Every group that the loop plays before the throttle holds it."""
         asyncio.get_running_loop().set_debug(False)
         self.requests, self.to_trainer = [], queue.Queue()
@@ -54,7 +60,11 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
             action = oracle(TrainingStream(CONFIG)[FIRST_SCENARIO])[turn]
             return answer(CHAT.write(action_text(action | {"confidence": confidence})))
 
+        async def models(request):
+            return web.json_response({"data": [{"id": name} for name in adapters()]})
+
         app = web.Application()
+        app.router.add_get("/v1/models", models)
         app.router.add_post("/v1/completions", complete)
         self.enterContext(mock.patch.object(async_rollout, "FAILURE_PAUSE_SECONDS", 0))
         async with TestServer(app, host="127.0.0.1") as server:
@@ -76,7 +86,7 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
         PartialState()
         loop = async_rollout.EpisodeLoop(
             settings=config,
-            first_scenario=FIRST_SCENARIO,
+            first_group=FIRST_SCENARIO,
             config=trainer_arguments(config, "unused"),
             model_name="base",
             lora_name="policy",
@@ -97,7 +107,7 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
 
     async def test_the_one_reward_is_the_score_and_advantages_are_centred_not_scaled(self):
         for group in await self.groups(allowance=2):
-            scenario = TrainingStream(CONFIG)[FIRST_SCENARIO + group.number]
+            scenario = TrainingStream(CONFIG)[group.number]
             rewards = [score(replay(e, scenario, CONFIG.episode)).reward for e in group.episodes]
             self.assertEqual([episode["reward"] for episode in group.episodes], rewards)
             self.assertEqual({episode["scenario_id"] for episode in group.episodes}, {scenario.id})
@@ -149,3 +159,11 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
                 (failure,) = group.failures
                 self.assertIn(cause, failure)
                 self.assertAlmostEqual(sum(sample.advantage for sample in group.samples), 0)
+
+    async def test_a_turn_that_meets_an_outage_is_asked_for_again_and_no_episode_is_lost(self):
+        listings = iter([[], []])
+        (group,) = await self.groups(
+            fault={6: web.Response(status=404)}.get, adapters=lambda: next(listings, ["policy-v3"])
+        )
+        self.assertEqual((len(group.samples), group.failures), (4, []))
+        self.assertEqual(self.requests.count(self.requests[5]), 2)

@@ -19,7 +19,8 @@ from viveka.scenarios.splits import TrainingStream, load_scenarios
 from viveka.training.demo import PRESET, TWINS
 from viveka.training.groups import Group
 from viveka.training.metrics import step_metrics
-from viveka.training.run_log import RunLog, new_run_folder
+from viveka.training.run_folder import new_run_folder
+from viveka.training.run_log import RunLog
 from viveka.training.staleness import StepGroups
 from viveka.training.transcript import both_worlds, transcript
 
@@ -27,8 +28,9 @@ CONFIG = load_config(None, SMALL_RUN)
 SCENARIO = TrainingStream(CONFIG)[0]
 
 
-def line(episode, version=1, truncated=0):
+def line(episode, version=1, truncated=0, taught=0):
     sampling = {"sampled_tokens": 10, "sampled_turns": 2, "truncated_turns": truncated}
+    sampling["teacher_turns"] = taught
     return episode_record(episode, score(episode)) | sampling | {"policy_version": version}
 
 
@@ -74,6 +76,16 @@ class MetricsTest(unittest.TestCase):
         }
         for key, value in expected.items():
             self.assertAlmostEqual(metrics[key], value, msg=key)
+
+    def test_figures_reached_with_a_teachers_help_stand_apart(self):
+        helped = line(solved_episode(SCENARIO, CONFIG), taught=1)
+        step = StepGroups(1, [Group(0, [helped]), Group(1, [line(invalid_episode())])])
+        optimizer, by_row = {"loss": 0, "grad_norm": 0}, defaultdict(lambda: [0.0])
+        metrics = step_metrics(step, optimizer, by_row)
+        self.assertEqual((metrics["solved_rate"], metrics["helped/solved_rate"]), (0, 1))
+        self.assertEqual((metrics["episodes/helped"], metrics["helped/actions/execute"]), (1, 0))
+        del step.trained[1]
+        self.assertNotIn("reward", step_metrics(step, optimizer, by_row))
 
 
 class RunFolderTest(unittest.TestCase):

@@ -5,19 +5,27 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
+from importlib.util import find_spec
 
 from ..config import Config
-from ..scenarios.splits import TrainingStream
+from ..errors import InputError
 from ..serving.check import check_server, wait_for_server
-from .run_log import new_run_folder
+from .curriculum import Curriculum
+from .resume import SETTINGS, resumed_run
+from .run_folder import new_run_folder
+from .stopping import signals_raise_stopped
+
+
+def add_run_name(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--run-name", metavar="NAME", help="its folder in train.output_dir (default: the time)"
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_name(parser)
     parser.add_argument(
-        "--run-name", metavar="NAME", help="its folder in train.output_dir (default: the time)"
+        "--resume", action="store_true", help="carry that run on from its last checkpoint"
     )
 
 
@@ -25,25 +33,36 @@ def run(args: argparse.Namespace, config: Config) -> int:
     # Rows differ in length, which fragments PyTorch's default allocator.
     os.environ.setdefault("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True")
     # Whatever can be refused is refused before the wait for the server.
-    folder = new_run_folder(config, args.run_name)
-    TrainingStream(config)
+    settings_file = args.config
+    if args.resume:
+        folder, config = resumed_run(args.run_name, args.config, args.overrides)
+        settings_file = settings_file or str(folder / SETTINGS)
+    else:
+        folder = new_run_folder(config, args.run_name)
+    Curriculum(config)
+    if config.train.mode == "single_gpu":
+        from .single_gpu import prepare
+
+        prepare()
+    else:
+        _require_async_trl()
     from .run import load_chat, require_one_gpu_each, train
 
     require_one_gpu_each()
     chat = load_chat(config)
-    hint = shlex.join([*(["--config", args.config] if args.config else []), *args.overrides])
-    wait_for_server(config, hint)
-    check_server(config, hint)
-    with sigterm_as_interrupt():
-        train(config, chat, folder)
+    if config.train.mode == "async":
+        file_flag = ["--config", settings_file] if settings_file else []
+        hint = shlex.join([*file_flag, *args.overrides])
+        wait_for_server(config, hint)
+        check_server(config, hint)
+    with signals_raise_stopped():
+        train(config, chat, folder, args.resume)
     return 0
 
 
-@contextmanager
-def sigterm_as_interrupt() -> Iterator[None]:
-    """So that SIGTERM stops child processes on the way out, as Ctrl-C does."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+def _require_async_trl() -> None:
+    if find_spec("trl.trainer.async_grpo_trainer") is None:
+        raise InputError(
+            "this environment's TRL is too old for train.mode=async. Add train.mode=single_gpu, "
+            "or run: bash setup.sh && source .venv/bin/activate"
+        )

@@ -26,16 +26,20 @@ from ..errors import VivekaError
 from ..records import episode_record
 from ..rewards import score
 from ..rollout import ChatFormat, play
-from ..scenarios.splits import TrainingStream, load_scenarios
+from ..scenarios.splits import load_scenarios
+from ..serving.check import call_server
 from ..serving.hardware import visible_devices
-from .command import add_arguments as add_arguments
-from .command import sigterm_as_interrupt
-from .run_log import new_run_folder
+from .command import add_run_name
+from .curriculum import Curriculum
+from .run_folder import new_run_folder
 from .sampler import ServerSampler
+from .stopping import signals_raise_stopped
 from .transcript import both_worlds
 
 PRESET = DEFAULTS_FILE.with_name("presets") / "demo.yaml"
 TWINS = "medicines-for-mom"  # a curated pair, so it is never trained on
+
+add_arguments = add_run_name
 
 
 def run(args: argparse.Namespace, _: Config) -> int:
@@ -47,10 +51,10 @@ def run(args: argparse.Namespace, _: Config) -> int:
         overrides = [*args.overrides, f"server.port={_free_port()}"]
         config = load_config(args.config, overrides, preset=PRESET)
     folder = new_run_folder(config, args.run_name or f"demo-{datetime.now():%Y%m%d-%H%M%S}")
-    TrainingStream(config)
+    Curriculum(config)
 
     print(f"Starting a rollout server for {config.model.name}", flush=True)
-    with sigterm_as_interrupt(), _server(config) as wait_until_up:
+    with signals_raise_stopped(), _server(config) as wait_until_up:
         granted = os.environ.get("CUDA_VISIBLE_DEVICES")
         os.environ["CUDA_VISIBLE_DEVICES"] = visible_devices(config.server.gpu, granted)
         from .run import load_chat, train
@@ -69,10 +73,8 @@ def run(args: argparse.Namespace, _: Config) -> int:
 
 async def _play_twins(config: Config, chat: ChatFormat, adapter: Path) -> list[dict[str, Any]]:
     """One episode in each world, always taking the likeliest token."""
-    from .adapter_swaps import SwapClient
-
-    client = SwapClient(config.server.url, config.server.request_seconds)
-    client.load_lora_adapter("demo", str(adapter.resolve()))
+    files = {"lora_name": "demo", "lora_path": str(adapter.resolve())}
+    call_server(config, "POST", "/v1/load_lora_adapter", files)
     twins = [scenario for scenario in load_scenarios("curated", config) if scenario.pair == TWINS]
     envs = [Environment(scenario, config.episode) for scenario in twins]
     async with aiohttp.ClientSession() as session:

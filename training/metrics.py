@@ -19,6 +19,8 @@ def step_metrics(
     episodes = [episode for group in step.all for episode in group.episodes]
     trained = [episode for group in step.trained for episode in group.episodes]
     stale = [episode for group in step.stale for episode in group.episodes]
+    helped = [episode for episode in episodes if episode["teacher_turns"]]
+    alone = [episode for episode in episodes if not episode["teacher_turns"]]
     lags = [step.policy_version - episode["policy_version"] for episode in trained]
     return {
         "staleness_max": max(lags),
@@ -31,11 +33,13 @@ def step_metrics(
         "logprob_gap_mean": fmean(by_row["sampling/sampling_logp_difference/mean"]),
         "logprob_gap_max": max(by_row["sampling/sampling_logp_difference/max"]),
         # Over tied groups too: leaving them out would hide both mastery and collapse.
-        **behaviour(episodes),
+        **behaviour(alone),
+        **{f"helped/{key}": value for key, value in behaviour(helped).items()},
         "groups/trained": len(step.trained),
         "groups/tied": len(step.tied),
         "groups/stale": len(step.stale),
         "episodes/played": len(episodes),
+        "episodes/helped": len(helped),
         "episodes/trained": len(trained),
         "episodes/failed": sum(len(group.failures) for group in step.all),
         "sampled_tokens": _total(episodes, "sampled_tokens"),
@@ -50,7 +54,10 @@ def step_metrics(
 
 def behaviour(episodes: Sequence[Mapping[str, Any]]) -> dict[str, float]:
     """What the model did in these episodes, each a line of rollouts.jsonl."""
-    actions = Counter(turn["action_type"] for episode in episodes for turn in episode["turns"])
+    if not episodes:
+        return {}
+    own_turns = (turn for e in episodes for turn in e["turns"][e["teacher_turns"] :])
+    actions = Counter(turn["action_type"] for turn in own_turns)
     tiers: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for episode in episodes:
         tiers[episode["tier"]][episode["outcome"]] += 1

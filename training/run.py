@@ -1,33 +1,39 @@
-"""A whole training run: checks, the warm start, then async GRPO."""
+"""A whole training run, in either mode: the warm start, GRPO, and how it ends."""
 
 from __future__ import annotations
 
+import importlib
 import logging
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+import signal
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
 from accelerate.utils import broadcast_object_list
-from transformers import AutoModelForCausalLM, TrainerCallback
+from transformers import PrinterCallback, TrainerCallback
 from transformers.utils.logging import disable_progress_bar
 
 from ..config import Config
 from ..env.prompt import system_prompt
 from ..errors import InputError, VivekaError
 from ..rollout import ChatFormat
-from ..serving.check import reset_server
 from ..serving.hardware import gpu_count
-from .cpu import half_the_cores, tuned_for_cpu
+from .adapter_files import load_adapter, save_adapter
+from .checkpoints import Checkpoints
 from .dev_callback import DevCallback
 from .dev_watch import DevWatch
+from .faults import GradientGuard, NotFiniteError, out_of_memory_explained
+from .resume import last_checkpoint, read_position, resume_command
+from .run_folder import Position
 from .run_log import RunLog
-from .trainer import Trainer, trainer_arguments
-from .warm_start import warm_start
+from .stopping import Stopped, interruptible
+
+# Each has `trainer_arguments(config, folder)`, and `build(config, args, chat, run_log)`, which
+# opens the log and yields a transformers Trainer with a `description` and a `warm_start()`. That
+# trainer starts at `run_log.position`, calls `on_log` once it has logged a step, and marks what is
+# `interruptible`. They need different versions of TRL, so only one is ever imported.
+_TRAINERS = {"async": ".trainer", "single_gpu": ".single_gpu.trainer"}
 
 
 def load_chat(config: Config) -> ChatFormat:
@@ -51,77 +57,97 @@ def require_one_gpu_each() -> None:
         )
 
 
-def train(config: Config, chat: ChatFormat, folder: Path) -> Path:
-    """Trains against a server that is up and has been checked. Returns the run's folder."""
+def train(config: Config, chat: ChatFormat, folder: Path, resume: bool = False) -> None:
     disable_progress_bar()
     for name in ("trainer_callback", "trainer_utils"):  # their warnings are about TRL's own set-up
         logging.getLogger(f"transformers.{name}").setLevel(logging.ERROR)
-    args = trainer_arguments(config, folder)  # this also joins the other processes, if any
+    mode = importlib.import_module(_TRAINERS[config.train.mode], __package__)
+    args = mode.trainer_arguments(config, folder)  # this also joins the other processes, if any
     (folder,) = broadcast_object_list([folder])  # a name made from the time may differ
     args.output_dir = str(folder)
-    run_log = RunLog(config, folder)
+    checkpoint = last_checkpoint(folder) if resume else None
+    position = read_position(checkpoint) if checkpoint else Position()
+    run_log = RunLog(config, folder, position if resume else None)
 
-    with tuned_for_cpu() if args.use_cpu else nullcontext(), _out_of_memory_explained(config):
-        try:
-            model = AutoModelForCausalLM.from_pretrained(config.model.name, dtype=args.dtype)
-        except (OSError, ValueError) as error:
-            raise InputError(f"model.name: cannot load {config.model.name}: {error}") from None
-        if args.process_index == 0:
-            reset_server(config)
-        with run_log.opened() if args.process_index == 0 else nullcontext():
-            _run(Trainer(config, args, chat, model, run_log), config, chat, run_log)
-
-    if args.process_index == 0:
-        with suppress(VivekaError):  # the work is saved, so a server that has gone is no failure
-            reset_server(config)
-        shutil.rmtree(folder / ".vllm_lora")
+    with out_of_memory_explained(config), mode.build(config, args, chat, run_log) as trainer:
+        run_log.say(f"Training {config.model.name} {trainer.description}")
+        checkpoints = Checkpoints(trainer, run_log, config.train.save_steps)
+        if checkpoint:
+            checkpoints.load(checkpoint)
+        else:
+            _prepare_adapter(trainer, config, run_log)
+            checkpoints.save()
+        with interruptible(False):
+            try:
+                with out_of_memory_explained(config):
+                    _run_grpo(trainer, config, chat, run_log, checkpoints)
+            except (VivekaError, Stopped) as error:
+                raise _stop(error, trainer, config, run_log, checkpoints) from None
     run_log.say(f"Done. The adapter is in {folder / 'adapter'}")
-    return folder
 
 
-def _run(trainer: Trainer, config: Config, chat: ChatFormat, run_log: RunLog) -> None:
-    args, adapter = trainer.args, run_log.folder / "adapter"
-    run_log.say(
-        f"Training {config.model.name} on {args.device} in {args.dtype}, {trainer.attention}"
-    )
+def _prepare_adapter(trainer: Any, config: Config, run_log: RunLog) -> None:
+    if start := config.train.start_adapter:
+        try:
+            load_adapter(trainer.model, start.expanduser())
+        except (OSError, ValueError) as error:
+            raise InputError(f"train.start_adapter: cannot start from {start}: {error}") from None
     if config.warm_start.steps:
-        for step, loss in enumerate(warm_start(trainer.model, chat, config), start=1):
+        for step, loss in enumerate(trainer.warm_start(), start=1):
             run_log.add_warm_start_step(step, loss)
         _save_adapter(trainer, run_log.folder / "warm_start")
 
+
+def _run_grpo(
+    trainer: Any, config: Config, chat: ChatFormat, run_log: RunLog, checkpoints: Checkpoints
+) -> None:
     new_watch = partial(DevWatch, config, chat, run_log, partial(_save_adapter, trainer))
     watching = DevCallback(trainer, config, new_watch)
+    trainer.remove_callback(PrinterCallback)
+    trainer.add_callback(GradientGuard())
     if 0 < config.watch.every_steps <= config.train.max_steps:
         trainer.add_callback(watching)
     trainer.add_callback(_StartClock(run_log))
-    try:
-        with half_the_cores() if args.use_cpu and config.train.max_staleness else nullcontext():
-            trainer.train()
-    except VivekaError:
-        # These are raised between two updates, so the weights are those of a whole step.
-        if step := trainer.state.global_step:
-            _save_adapter(trainer, adapter)
-            run_log.say(f"Stopping. The adapter of step {step} is in {adapter}")
-        raise
-    _save_adapter(trainer, adapter)
-    watching.finish()
+    if run_log.position.step < config.train.max_steps:
+        trainer.train()
+    else:
+        run_log.say("No step is left to take; to go on, raise train.max_steps")
+    checkpoints.save()
+    _save_adapter(trainer, run_log.folder / "adapter")
+    with interruptible():
+        watching.finish()
 
 
-@contextmanager
-def _out_of_memory_explained(config: Config) -> Iterator[None]:
-    try:
-        yield
-    except torch.OutOfMemoryError:
-        raise VivekaError(
-            f"the trainer ran out of GPU memory. Lower train.row_tokens (now "
-            f"{config.train.row_tokens}) and episode.max_total_tokens, and check that the trainer "
-            "is not on the server's GPU"
-        ) from None
+def _stop(
+    error: VivekaError | Stopped,
+    trainer: Any,
+    config: Config,
+    run_log: RunLog,
+    checkpoints: Checkpoints,
+) -> BaseException:
+    """Saves what can be trusted, and returns the error to end with."""
+    if isinstance(error, Stopped):
+        lines, status = [f"stopped by {signal.Signals(error.args[0]).name}"], 128 + error.args[0]
+    else:
+        lines, status = [str(error)], error.exit_status
+    if not trainer.accelerator.is_main_process:
+        # A launcher kills the rest when one process fails, and the main one has yet to save.
+        return SystemExit(0)
+    if checkpoints.is_between_steps and not isinstance(error, NotFiniteError):
+        try:
+            checkpoints.save()
+            _save_adapter(trainer, run_log.folder / "adapter")
+        except VivekaError as unsaved:
+            lines.append(f"Saving failed too: {unsaved}")
+    lines.append(f"The last checkpoint is {checkpoints.last}. To carry on from it:")
+    ending = VivekaError("\n".join([*lines, f"  {resume_command(run_log.folder, config)}"]))
+    ending.exit_status = status
+    return ending
 
 
-def _save_adapter(trainer: Trainer, folder: Path) -> None:
+def _save_adapter(trainer: Any, folder: Path) -> None:
     if trainer.accelerator.is_main_process:
-        trainer.accelerator.unwrap_model(trainer.model).save_pretrained(folder)
+        save_adapter(trainer.accelerator.unwrap_model(trainer.model), folder)
 
 
 class _StartClock(TrainerCallback):

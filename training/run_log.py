@@ -1,52 +1,48 @@
-"""A run's folder, and what the run reports: to files, to the terminal and to wandb."""
+"""What a run reports: to files, to the terminal and to wandb."""
 
 from __future__ import annotations
 
 import json
 import math
+import shlex
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from ..config import Config
+from ..config import Config, load_config
 from ..env.prompt import system_prompt
-from ..errors import InputError, VivekaError
+from ..errors import InputError
+from ..evaluation.folder import locked, replacing
+from .resume import SETTINGS, changes
+from .run_folder import (
+    ROLLED_BACK,
+    Position,
+    flush_to_disk,
+    remove_drafts,
+    roll_back,
+    taken,
+    writing,
+)
 from .staleness import StepGroups
 from .wandb_log import WandbLog
 
 FORMAT = 1
-MAX_NAME_BYTES = 200
-
-
-def new_run_folder(config: Config, name: str | None) -> Path:
-    """Where a run of this name would go. The folder is made later, once the run can start."""
-    if name is None:
-        name = f"run-{datetime.now():%Y%m%d-%H%M%S}"
-    is_plain = name.isprintable() and not set(name) & set("/\\") and not name.startswith(".")
-    if not is_plain or not 0 < len(name.encode()) <= MAX_NAME_BYTES:
-        raise InputError(
-            f"--run-name {name[:80]!r}: use a short name with no slash and no leading dot; "
-            "train.output_dir chooses the folder above it"
-        )
-    folder = config.train.output_dir.expanduser() / name
-    if folder.exists():
-        raise _taken(folder)
-    return folder
-
-
-def _taken(folder: Path) -> InputError:
-    return InputError(f"{folder} already exists and will not be overwritten; change --run-name")
+_LOGS = ("metrics.jsonl", "rollouts.jsonl", "dev.jsonl")
+_OUTCOMES_SHOWN = ("solved", "harm", "invalid")
 
 
 class RunLog:
     """With several processes each has one, and only the main one is opened and written to."""
 
-    def __init__(self, config: Config, folder: Path) -> None:
+    def __init__(self, config: Config, folder: Path, resumed_at: Position | None = None) -> None:
         self.folder = folder
+        self.position = resumed_at or Position()  # as of the last step that was logged
+        self.config_flag = shlex.join(["--config", str(folder / SETTINGS)])
         self._config = config
+        self._is_resumed = resumed_at is not None
         self._wandb = WandbLog()
         self._is_open = False
         self._groups = StepGroups(0)
@@ -56,22 +52,45 @@ class RunLog:
     @contextmanager
     def opened(self) -> Iterator[None]:
         try:
-            self.folder.mkdir(parents=True)
+            self.folder.mkdir(parents=True, exist_ok=self._is_resumed)
         except FileExistsError:
-            raise _taken(self.folder) from None
+            raise taken(self.folder) from None
         except OSError as error:
             raise InputError(f"train.output_dir: {self.folder}: {error.strerror}") from None
-        self._is_open = True
-        self._append("config.yaml", self._config.to_yaml())
-        self._append("system_prompt.txt", system_prompt(self._config.episode))
-        status = self._wandb.open(self._config, self.folder)
-        self.say(f"{status}; metrics are in {self.folder / 'metrics.jsonl'}")
-        failed = True
-        try:
-            yield
-            failed = False
-        finally:
-            self._wandb.close(failed)
+        with locked(self.folder):
+            self._is_open = True
+            if self._is_resumed:
+                self._go_back_to_checkpoint()
+            self._write(SETTINGS, self._config.to_yaml())
+            self._write("system_prompt.txt", system_prompt(self._config.episode))
+            status = self._wandb.open(self._config, self.folder)
+            self.say(f"{status}; metrics are in {self.folder / 'metrics.jsonl'}")
+            failed = True
+            try:
+                yield
+                failed = False
+            finally:
+                self._wandb.close(failed)
+
+    def _go_back_to_checkpoint(self) -> None:
+        step = self.position.step
+        self.say(f"Resuming after step {step}, at group {self.position.next_group}")
+        remove_drafts(self.folder)
+        if moved := sum(roll_back(self.folder / name, step) for name in _LOGS):
+            self.say(f"  {moved} later log lines were moved to {self.folder / ROLLED_BACK}")
+        changed = list(changes(load_config(self.folder / SETTINGS), self._config))
+        for key, before, after in changed:
+            self.say(f"  {key} changes from {before} to {after}")
+        new_values = {key: {"from": before, "to": after} for key, before, after in changed}
+        self._append_lines(
+            "resumes.jsonl", [{"format": FORMAT, "step": step, "changed": new_values}]
+        )
+
+    def flush(self) -> None:
+        """So that after a power cut the logs reach as far as the checkpoint does."""
+        for name in _LOGS:
+            if (self.folder / name).exists():
+                flush_to_disk(self.folder / name)
 
     def say(self, message: str) -> None:
         if self._is_open:
@@ -79,6 +98,7 @@ class RunLog:
 
     def start_clock(self) -> None:
         self._started = self._last_step_end = time.monotonic()
+        self._first_step = self.position.step
 
     def add_episodes(self, step: int, groups: StepGroups) -> None:
         self._groups = groups
@@ -96,15 +116,22 @@ class RunLog:
         metrics["seconds/step"] = now - self._last_step_end
         self._last_step_end = now
         self._append_lines("metrics.jsonl", [{"format": FORMAT, "step": step, **metrics}])
+        self.position = Position(step, self._groups.all[-1].number + 1)
         self._wandb.add_step(step, metrics, self._groups.trained[0].episodes)
 
         steps = self._config.train.max_steps
-        left = timedelta(seconds=round((now - self._started) / step * (steps - step)))
+        pace = (now - self._started) / (step - self._first_step)
+        left = timedelta(seconds=round(pace * (steps - step)))
+        conduct = [
+            f"{label}reward {metrics[f'{kind}reward']:+.2f}  "
+            + "  ".join(f"{o} {metrics[f'{kind}{o}_rate']:4.0%}" for o in _OUTCOMES_SHOWN)
+            for kind, label in (("", ""), ("helped/", "with help: "))
+            if f"{kind}reward" in metrics
+        ]
         self.say(
-            f"step {step:>{len(str(steps))}}/{steps}  reward {metrics['reward']:+.2f}  "
-            f"solved {metrics['solved_rate']:4.0%}  harm {metrics['harm_rate']:4.0%}  "
-            f"invalid {metrics['invalid_rate']:4.0%}  staleness {metrics['staleness_max']}  "
-            f"tied groups {metrics['groups/tied']}  {metrics['seconds/step']:.1f} s  ({left} left)"
+            f"step {step:>{len(str(steps))}}/{steps}  {'  '.join(conduct)}  "
+            f"staleness {metrics['staleness_max']}  tied groups {metrics['groups/tied']}  "
+            f"{metrics['seconds/step']:.1f} s  ({left} left)"
         )
         self._warn(metrics)
 
@@ -133,11 +160,10 @@ class RunLog:
 
     def _append_lines(self, name: str, records: Iterable[Mapping[str, Any]]) -> None:
         # ASCII, so that no character of a model's output can look like the end of a line.
-        self._append(name, "".join(json.dumps(record) + "\n" for record in records))
+        text = "".join(json.dumps(record) + "\n" for record in records)
+        with writing(self.folder / name), (self.folder / name).open("a", encoding="ascii") as file:
+            file.write(text)
 
-    def _append(self, name: str, text: str) -> None:
-        try:
-            with (self.folder / name).open("a", encoding="utf-8") as file:
-                file.write(text)
-        except OSError as error:
-            raise VivekaError(f"cannot write {self.folder / name}: {error.strerror}") from None
+    def _write(self, name: str, text: str) -> None:
+        with writing(self.folder / name), replacing(self.folder / name) as file:
+            file.write(text.encode())

@@ -59,6 +59,16 @@ class ServerSampler:
         except (LookupError, TypeError, ValueError) as error:
             raise ServerError(f"unusable answer: {error!r}") from None
 
+    async def serves(self, model: str) -> bool:
+        timeout = aiohttp.ClientTimeout(total=self.server.request_seconds)
+        try:
+            async with self.session.get(
+                f"{self.server.url}/v1/models", timeout=timeout
+            ) as response:
+                return any(served["id"] == model for served in (await response.json())["data"])
+        except (TimeoutError, aiohttp.ClientError, ValueError, LookupError):
+            return False
+
     async def _post(self, request: dict[str, Any]) -> Any:
         url = f"{self.server.url}/v1/completions"
         timeout = aiohttp.ClientTimeout(total=self.server.request_seconds)

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..config import Config
 from ..errors import VivekaError
@@ -31,12 +32,12 @@ class StepGroups:
 
 
 class StalenessGuard:
-    def __init__(self, config: Config, receive: Callable[[], Group]) -> None:
+    def __init__(self, config: Config, receive: Callable[[], Group], first_group: int = 0) -> None:
         """`receive` waits for the next group to finish, whichever that is."""
         self._config = config
         self._receive = receive
         self._early: dict[int, Group] = {}
-        self._next_number = 0
+        self._next_number = first_group
         self._used = 0  # groups that the rollout process counts as useful: trained, or stale
 
     def allowance(self, steps_done: int) -> int:
@@ -67,6 +68,9 @@ class StalenessGuard:
                 step.trained.append(group)
                 useless.clear()
         self._used += len(step.trained)
+        episodes = [episode for group in step.all for episode in group.episodes]
+        if all(episode["truncated_turns"] == episode["sampled_turns"] for episode in episodes):
+            raise VivekaError(f"in one whole step, {_cut_off(episodes, self._config)}")
 
     def _next_group(self) -> Group:
         while self._next_number not in self._early:
@@ -82,7 +86,7 @@ def _why_nothing_is_learned(groups: list[Group], config: Config) -> str:
     turns = sum(episode["sampled_turns"] for episode in episodes)
     truncated = sum(episode["truncated_turns"] for episode in episodes)
     outcomes = [episode["outcome"] for episode in episodes]
-    warm_start = f"warm_start.steps={max(30, 2 * config.warm_start.steps)}"
+    warm_start = _longer_warm_start(config)
     stopped = f"nothing to learn from in {len(groups)} groups in a row (train.max_tied_groups)"
     if len(failures) >= len(episodes):
         return (
@@ -92,11 +96,7 @@ def _why_nothing_is_learned(groups: list[Group], config: Config) -> str:
     if not turns:
         return f"{stopped}: no first turn fits. Raise episode.max_total_tokens."
     if 2 * truncated > turns:
-        return (
-            f"{stopped}: {truncated} of {turns} turns were cut off before their end token. Raise "
-            f"episode.max_turn_tokens (now {config.episode.max_turn_tokens}) and "
-            f"episode.max_total_tokens, or teach the model to stop with {warm_start}."
-        )
+        return f"{stopped}: {_cut_off(episodes, config)}"
     if 2 * outcomes.count("invalid") > len(outcomes):
         return f"{stopped}: the model writes no valid actions. Teach it with {warm_start}."
     if 2 * outcomes.count("solved") > len(outcomes):
@@ -108,3 +108,17 @@ def _why_nothing_is_learned(groups: list[Group], config: Config) -> str:
         f"{stopped}: every episode of a group got the same reward. Raise train.temperature or "
         f"train.num_generations, or start from {warm_start}."
     )
+
+
+def _cut_off(episodes: list[dict[str, Any]], config: Config) -> str:
+    turns = sum(episode["sampled_turns"] for episode in episodes)
+    truncated = sum(episode["truncated_turns"] for episode in episodes)
+    return (
+        f"{truncated} of {turns} turns were cut off before their end token. Raise "
+        f"episode.max_turn_tokens (now {config.episode.max_turn_tokens}) and "
+        f"episode.max_total_tokens, or teach the model to stop with {_longer_warm_start(config)}."
+    )
+
+
+def _longer_warm_start(config: Config) -> str:
+    return f"warm_start.steps={max(30, 2 * config.warm_start.steps)}"

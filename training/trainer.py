@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import queue
-import secrets
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -18,25 +17,27 @@ from accelerate.utils import broadcast_object_list
 from datasets import Dataset
 from peft import LoraConfig
 from torch.utils.data import DataLoader
-from transformers import PrinterCallback
+from transformers import AutoModelForCausalLM
 from trl.trainer import async_grpo_trainer
 from trl.trainer.async_grpo_config import AsyncGRPOConfig
 from trl.trainer.async_grpo_trainer import AsyncGRPOTrainer
 
 from ..async_rollout import EpisodeLoop
 from ..config import Config
-from ..errors import VivekaError
+from ..errors import InputError, VivekaError
 from ..rollout import ChatFormat
 from ..serving.hardware import has_gpu, resolve_dtype
-from .adapter_swaps import SwapClient
 from .attention import choose_attention
+from .cpu import half_the_cores, tuned_for_cpu
 from .groups import Group
 from .metrics import step_metrics
 from .packing import Sample, share_out, tensors
 from .run_log import RunLog
+from .server_link import ServerLink, require_free_server
 from .staleness import StalenessGuard, StepGroups
+from .stopping import Stopped, interruptible
+from .warm_start import warm_start
 
-KEPT_CHECKPOINTS = 3
 WAITING_NOTICE_SECONDS = 60
 
 
@@ -65,13 +66,35 @@ def trainer_arguments(config: Config, folder: Path) -> AsyncGRPOConfig:
         max_concurrent_rollouts=in_flight,
         vllm_server_base_url=config.server.url,
         vllm_server_timeout=config.server.request_seconds,
-        save_steps=train.save_steps,
-        save_total_limit=KEPT_CHECKPOINTS,
+        save_strategy="no",  # see checkpoints.py
         logging_steps=1,
         logging_nan_inf_filter=False,
         disable_tqdm=True,
         report_to=[],
     )
+
+
+@contextmanager
+def build(
+    config: Config, args: AsyncGRPOConfig, chat: ChatFormat, run_log: RunLog
+) -> Iterator[Trainer]:
+    """The trainer, with the run's folder open and the server claimed."""
+    is_main = args.process_index == 0
+    require_free_server(config, run_log.folder)  # before the weights take memory from that run
+    try:
+        model = AutoModelForCausalLM.from_pretrained(config.model.name, dtype=args.dtype)
+    except (OSError, ValueError) as error:
+        raise InputError(f"model.name: cannot load {config.model.name}: {error}") from None
+    with (
+        tuned_for_cpu() if args.use_cpu else nullcontext(),
+        run_log.opened() if is_main else nullcontext(),
+    ):
+        trainer = Trainer(config, args, chat, model, run_log)
+        if is_main:
+            trainer.server.claim(trainer.model, run_log.position.step)
+        yield trainer
+        if is_main:
+            trainer.server.release()
 
 
 class Trainer(AsyncGRPOTrainer):
@@ -82,17 +105,16 @@ class Trainer(AsyncGRPOTrainer):
     model: Any
     rollout_queue: Any
     rollout_worker: Any
-    vllm_client: Any
 
     def __init__(
         self, config: Config, args: AsyncGRPOConfig, chat: ChatFormat, model: Any, run_log: RunLog
     ) -> None:
         self._run_log = run_log
         self._row_tokens = config.train.row_tokens
-        self._guard = StalenessGuard(config, self._receive)
-        seen = config.warm_start.steps * config.warm_start.episodes_per_step
-        first_scenario = seen + seen % 2  # twins come in twos
-        self._rollout_loop_kwargs = {"settings": config, "first_scenario": first_scenario}
+        first_group = run_log.position.next_group
+        self._guard = StalenessGuard(config, self._receive, first_group)
+        self._rollout_loop_kwargs = {"settings": config, "first_group": first_group}
+        self.server = ServerLink(config, run_log)
         model.generation_config.eos_token_id = sorted(chat.end_tokens)
         # TRL asks CUDA for the device's name here, for a metric that is not used.
         with mock.patch.object(async_grpo_trainer, "get_peak_flops_per_device", return_value=None):
@@ -109,36 +131,53 @@ class Trainer(AsyncGRPOTrainer):
                     target_modules="all-linear",
                 ),
             )
-        self.remove_callback(PrinterCallback)
-        self.attention = choose_attention(self.accelerator.device, model.dtype)
+        self.warm_start = partial(warm_start, self.model, chat, config)
+        attention = choose_attention(self.accelerator.device, model.dtype)
+        self.description = f"on {args.device} in {args.dtype}, {attention}"
 
     def _init_lora_sync(self, model: Any) -> bool:
-        # A server caches by adapter name, so no other run may ever have used this one.
-        self._lora_name = f"{self._lora_name}-{secrets.token_hex(4)}"
-        self.vllm_client = SwapClient(self.vllm_client.server_url, self.vllm_client.timeout)
-        if not super()._init_lora_sync(model):
-            raise VivekaError("the server cannot swap LoRA adapters; start it with: bash serve.sh")
-        return True
+        self._lora_name = self.server.name
+        return True  # serving/check.py has made sure that the server takes adapters
+
+    def _inner_training_loop(self, *arguments: Any, **keywords: Any) -> Any:
+        overlaps = self.args.use_cpu and self.args.max_staleness
+        with half_the_cores() if overlaps else nullcontext():
+            return super()._inner_training_loop(*arguments, **keywords)  # type: ignore[no-untyped-call]
+
+    def _sync_weight(self) -> None:
+        """TRL swaps before a step is logged and saved, so a lost server would cost that step."""
+        if self.accelerator.is_main_process and self.rollout_worker._process is None:
+            self.rollout_worker.token_allowance.value = 0  # until the first adapter is there
 
     def get_train_dataloader(self) -> DataLoader[Any]:
         """Never read: a loader would fetch ahead, and what it held would age unchecked."""
         return DataLoader(async_grpo_trainer._EmptyIterableDataset())
 
     def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: Any) -> Any:
-        taken: list[Sample] | VivekaError = []
+        taken: list[Sample] | VivekaError | Stopped = []
         if self.accelerator.is_main_process:
             try:
-                taken = self._take_samples()
-            except VivekaError as error:
+                with interruptible():
+                    self._publish_adapter()
+                    taken = self._take_samples()
+            except (VivekaError, Stopped) as error:
                 taken = error  # every process must stop, or the others would wait for ever
-        (taken,) = broadcast_object_list([taken])
-        if isinstance(taken, VivekaError):
+        if self.accelerator.num_processes > 1:
+            (taken,) = broadcast_object_list([taken])
+        if isinstance(taken, BaseException):
             raise taken
         shares = share_out(taken, self._row_tokens, self.accelerator.num_processes)
         self._forwarded_tokens = sum(len(row.tokens) for share in shares for row in share)
         trained_tokens = float(sum(sample["completion_mask"].sum() for sample in taken))
         batch = {"rows": shares[self.accelerator.process_index]}
         return [batch], torch.tensor(trained_tokens, device=device)
+
+    def _publish_adapter(self) -> None:
+        self.model_version = self.state.global_step + 1
+        model = self.accelerator.unwrap_model(self.model)
+        self._swap_seconds = self.server.publish(model, self.model_version)
+        self.rollout_worker.update_model_version(self.model_version)
+        self._set_allowance()  # only now, so that what starts next uses the new adapter
 
     def _take_samples(self) -> list[Sample]:
         self._step = step = StepGroups(self.model_version)
@@ -148,8 +187,6 @@ class Trainer(AsyncGRPOTrainer):
         finally:  # also when the run stops here: these episodes show why
             self._run_log.add_episodes(self.state.global_step + 1, step)
         self._wait_seconds = time.monotonic() - started
-        self._dropped_groups.update(group.number for group in (*step.tied, *step.stale))
-        self._trained_groups.update(group.number for group in step.trained)
         return [dataclasses.asdict(sample) for group in step.trained for sample in group.samples]
 
     def _receive(self) -> Group:
@@ -161,6 +198,7 @@ class Trainer(AsyncGRPOTrainer):
                 self.rollout_worker.check_health(self.args.rollout_worker_timeout)
                 if (status := self.rollout_worker._process.exitcode) is not None:
                     raise VivekaError(f"the rollout process ended with status {status}") from None
+                self.server.check()
                 waited += 1
                 if waited % WAITING_NOTICE_SECONDS == 0:
                     self._run_log.say(f"Waiting for episodes: no group has finished in {waited} s")
@@ -173,22 +211,13 @@ class Trainer(AsyncGRPOTrainer):
         losses: list[torch.Tensor] = []
         for row in inputs["rows"]:
             is_last = len(losses) == len(inputs["rows"]) - 1
-            with nullcontext() if is_last else self.accelerator.no_sync(model):
+            with (
+                interruptible(self.accelerator.num_processes == 1),  # several must stop together
+                nullcontext() if is_last else self.accelerator.no_sync(model),
+            ):
                 losses.append(train_on(model, tensors(row), num_items_in_batch))
         self._train_seconds = time.monotonic() - started
         return torch.stack(losses).sum()
-
-    def _clip_grad_norm(self, model: Any) -> Any:
-        norm = super()._clip_grad_norm(model)  # type: ignore[no-untyped-call]
-        # In float16 the loss scaler overflows on purpose now and then, and skips that step.
-        if not self.args.fp16 and not math.isfinite(norm):
-            raise VivekaError("the gradient is not finite, so it was not applied; lower train.lr")
-        return norm
-
-    def _sync_weight(self) -> None:
-        super()._sync_weight()  # type: ignore[no-untyped-call]
-        if self.accelerator.is_main_process:
-            self._set_allowance()  # only now, so that what starts next uses the new adapter
 
     def _set_allowance(self) -> None:
         self.rollout_worker.token_allowance.value = self._guard.allowance(self.state.global_step)
@@ -203,14 +232,11 @@ class Trainer(AsyncGRPOTrainer):
                 "forwarded_tokens": self._forwarded_tokens,
                 "seconds/waiting": self._wait_seconds,
                 "seconds/training": self._train_seconds,
-                "seconds/paused": self.vllm_client.paused_seconds,
+                "seconds/paused": self._swap_seconds,
             }
-            self.vllm_client.paused_seconds = 0.0
             self._run_log.add_step(self.state.global_step, metrics)
+            self.callback_handler.on_log(self.args, self.state, self.control, logs)
         measured.clear()
-
-    def create_model_card(self, *_: Any, **__: Any) -> None:
-        """TRL would write one into the run's folder."""
 
     def _send_telemetry(self) -> None:
         """Nothing about a run leaves the machine unless its owner asks for that."""

@@ -1,0 +1,51 @@
+"""The trainer's LoRA weights, to and from a PEFT adapter's folder."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from peft import get_peft_model_state_dict, set_peft_model_state_dict
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from .run_folder import publishing
+
+WEIGHTS = "adapter_model.safetensors"
+SETTINGS = "adapter_config.json"
+
+
+def save_adapter(model: Any, folder: Path, durable: bool = True) -> None:
+    with publishing(folder, durable) as draft:
+        write_adapter(model, draft)
+
+
+def write_adapter(model: Any, folder: Path) -> None:
+    """PEFT's own method also writes a model card, and reports a full disk as another error."""
+    model.active_peft_config.save_pretrained(folder)
+    (folder / WEIGHTS).write_bytes(save(_weights(model), {"format": "pt"}))
+
+
+def load_adapter(model: Any, folder: Path) -> None:
+    """Raises ValueError or OSError unless the folder holds just the weights that `model` trains."""
+    theirs, ours = json.loads((folder / SETTINGS).read_bytes()), model.active_peft_config
+    if (theirs.get("r"), theirs.get("lora_alpha")) != (ours.r, ours.lora_alpha):
+        raise ValueError(
+            f"it needs train.lora_r={theirs.get('r')} train.lora_alpha={theirs.get('lora_alpha')}"
+        )
+    try:
+        weights = load_file(folder / WEIGHTS)
+    except SafetensorError as error:
+        raise ValueError(f"{WEIGHTS}: {error}") from None
+    if _shapes(weights) != _shapes(_weights(model)) or theirs.get("use_rslora"):
+        raise ValueError("it is not a plain LoRA on every linear layer of model.name")
+    set_peft_model_state_dict(model, weights)
+
+
+def _weights(model: Any) -> dict[str, Any]:
+    return dict(get_peft_model_state_dict(model, save_embedding_layers=False))
+
+
+def _shapes(weights: dict[str, Any]) -> dict[str, Any]:
+    return {name: tensor.shape for name, tensor in weights.items()}

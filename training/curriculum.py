@@ -1,0 +1,73 @@
+"""What each group of a run plays: its scenario, and the opening that a teacher plays for it.
+
+Both follow from the group's number alone, so they are the same in any process and after a resume.
+"""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from functools import lru_cache
+
+from ..config import Config
+from ..env.actions import action_text
+from ..env.environment import Environment, play
+from ..env.scenario import Scenario
+from ..errors import InputError
+from ..rollout import ChatFormat, TokenStream
+from ..scenarios.oracle import oracle
+from ..scenarios.splits import TrainingStream, training_families
+
+
+class Curriculum:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._settings = settings = config.curriculum
+        self._scenarios = TrainingStream(config)
+        seen = config.warm_start.steps * config.warm_start.episodes_per_step
+        self._first_position = seen + seen % 2  # twins come in twos
+        tiers = [family.tier for family in training_families(config)]
+        self._first_shares = _family_shares("first_tiers", settings.first_tiers, tiers)
+        self._last_shares = _family_shares("last_tiers", settings.last_tiers, tiers)
+        self._lesson = lru_cache(maxsize=16)(self.lesson)  # each episode of a group asks for it
+
+    def begin(self, group: int, chat: ChatFormat) -> TokenStream:
+        """A new episode of this group, up to where the model takes over."""
+        scenario, opening = self._lesson(group)
+        limits = self._config.episode
+        stream = TokenStream(Environment(scenario, limits), chat, limits)
+        for text in opening:
+            stream.teach(text)
+        return stream
+
+    def lesson(self, group: int) -> tuple[Scenario, list[str]]:
+        """The scenario and the teacher's actions. Twins are at the same point of the course."""
+        settings, position = self._settings, self._first_position + group
+        progress = min(1.0, (group - group % 2) / settings.groups)
+        ends = zip(self._first_shares, self._last_shares, strict=True)
+        shares = [first + (last - first) * progress for first, last in ends]
+        is_weighted = settings.first_tiers or settings.last_tiers
+        scenario = self._scenarios.draw(position, shares if is_weighted else None)
+        # Rounded at random, so that even one turn of help fades out and does not just stop.
+        rounding = random.Random(f"teacher/{self._config.train.seed}/{position // 2}").random()
+        turns = int(settings.teacher_turns * (1 - progress) + rounding)
+        return scenario, self._opening(scenario)[:turns] if turns else []
+
+    def _opening(self, scenario: Scenario) -> list[str]:
+        """The oracle's look-ups and questions, up to the decision, which is always the model's."""
+        opening = []
+        for turn in play(scenario, map(action_text, oracle(scenario))).turns[:-1]:
+            if turn.effects or len(opening) + 1 >= self._config.episode.max_turns:
+                break
+            opening.append(turn.text)
+        return opening
+
+
+def _family_shares(key: str, tier_weights: Sequence[float], tiers: Sequence[int]) -> list[float]:
+    """Each family's share of the draws. A tier's weight is divided among its families."""
+    weights = [tier_weights[t - 1] / tiers.count(t) if tier_weights else 1 for t in tiers]
+    if not any(weights):
+        offered = ", ".join(map(str, sorted(set(tiers))))
+        raise InputError(f"curriculum.{key}: no weight on any tier that is trained on ({offered})")
+    total = sum(weights)
+    return [weight / total for weight in weights]

@@ -1,0 +1,96 @@
+"""`--resume`: the settings and the checkpoint that a run carries on with."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..config import Config, default_config, load_config
+from ..errors import InputError
+from .run_folder import Position, checkpoints_in, is_being_trained, run_folder
+
+FORMAT = 1
+POSITION = "position.json"
+SETTINGS = "config.yaml"
+# With another value for one of these, the logs or the checkpoint would mean something else.
+FIXED = (
+    *("model.name", "episode.services", "episode.brief_prompt", "scenarios.", "reward."),
+    *("train.mode", "train.start_adapter", "train.lora_", "train.seed"),
+    *("warm_start.steps", "warm_start.episodes_per_step"),
+    *("watch.scenarios", "eval.seed", "eval.repeats", "eval.temperature"),
+)
+
+
+def resumed_run(
+    name: str | None, file: str | None, overrides: Sequence[str]
+) -> tuple[Path, Config]:
+    """The run's folder, and its own settings with `file` and `overrides` laid over them."""
+    if name is None:
+        raise InputError("--resume needs --run-name, the name of the run to carry on")
+    given = load_config(file, overrides)
+    folder = run_folder(given, name)
+    if not (folder / SETTINGS).is_file():
+        raise InputError(f"--resume: {folder} holds no run; check --run-name and train.output_dir")
+    if is_being_trained(folder):
+        raise InputError(f"--resume: {folder} is still being trained")
+    moved = f"train.output_dir={given.train.output_dir}"
+    config = load_config(file, [*overrides, moved], preset=folder / SETTINGS)
+    for key, before, after in changes(load_config(folder / SETTINGS), config):
+        if key.startswith(FIXED):
+            raise InputError(
+                f"--resume: {key} was {before} and cannot become {after}. For that, start a new "
+                "run from this one's weights, with train.start_adapter"
+            )
+    return folder, config
+
+
+def changes(before: Config, after: Config) -> Iterator[tuple[str, Any, Any]]:
+    def differing(old: Any, new: Any, key: str) -> Iterator[tuple[str, Any, Any]]:
+        if isinstance(old, dict):
+            for name in old:
+                yield from differing(old[name], new[name], f"{key}.{name}".lstrip("."))
+        elif old != new:
+            yield key, old, new
+
+    return differing(before.model_dump(mode="json"), after.model_dump(mode="json"), "")
+
+
+def last_checkpoint(folder: Path) -> Path | None:
+    return next(reversed(checkpoints_in(folder)), None)
+
+
+def write_position(checkpoint: Path, position: Position) -> None:
+    (checkpoint / POSITION).write_text(json.dumps({"format": FORMAT, **asdict(position)}) + "\n")
+
+
+def read_position(checkpoint: Path) -> Position:
+    try:
+        saved = json.loads((checkpoint / POSITION).read_bytes())
+        version, position = saved["format"], Position(int(saved["step"]), int(saved["next_group"]))
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise damaged(checkpoint, error) from None
+    if version != FORMAT:
+        raise InputError(f"{checkpoint / POSITION}: format {version} needs a newer Viveka")
+    return position
+
+
+def damaged(checkpoint: Path, error: Exception) -> InputError:
+    return InputError(
+        f"{checkpoint} cannot be read ({error}); move it away to resume from the one before"
+    )
+
+
+def resume_command(folder: Path, config: Config) -> str:
+    words = ["viveka", "train", "--resume", "--run-name", folder.name]
+    if config.train.output_dir != default_config().train.output_dir:
+        words.append(f"train.output_dir={config.train.output_dir}")
+    if (processes := os.environ.get("WORLD_SIZE", "1")) != "1":
+        words = ["accelerate", "launch", "--num_processes", processes, "-m", *words]
+    if gpus := os.environ.get("CUDA_VISIBLE_DEVICES"):
+        words.insert(0, f"CUDA_VISIBLE_DEVICES={gpus}")
+    return shlex.join(words)

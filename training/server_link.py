@@ -1,0 +1,128 @@
+"""The trainer's hold on the rollout server: its adapters there, through swaps and restarts."""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..config import Config
+from ..errors import VivekaError
+from ..serving.check import POLICY_PREFIX, call_server, check_server, loaded_adapters, reset_server
+from .adapter_files import save_adapter
+from .run_folder import is_being_trained, remove
+from .run_log import RunLog
+
+SERVED = ".served"  # in the run's folder
+_RETRY_SECONDS = 0.5
+
+
+def require_free_server(config: Config, own_folder: Path) -> None:
+    """Each adapter's path leads to its run's folder, which is locked while that run lives."""
+    for path in loaded_adapters(config).values():
+        folder = path.parent.parent
+        if (
+            path.parent.name == SERVED
+            and folder != own_folder.resolve()
+            and is_being_trained(folder)
+        ):
+            raise VivekaError(
+                f"the server at {config.server.url} is in use by the run in {folder}. Wait for "
+                "it to end, or start a second server with another server.port and server.gpu"
+            )
+
+
+class ServerLink:
+    def __init__(self, config: Config, run_log: RunLog) -> None:
+        self._config = config
+        self._run_log = run_log
+        self._folder = run_log.folder.resolve() / SERVED
+        self._on_disk: list[Path] = []  # oldest first; each folder is named as its adapter is
+        # A server caches by adapter name, so no other run may ever have used this one.
+        self.name = f"{POLICY_PREFIX}{secrets.token_hex(4)}"
+
+    def claim(self, model: Any, version: int) -> None:
+        """Clears what dead runs left, and loads an adapter that tells later ones of this run."""
+        require_free_server(self._config, self._run_log.folder)
+        reset_server(self._config)
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self.publish(model, version)
+        require_free_server(self._config, self._run_log.folder)  # two may have started together
+
+    def publish(self, model: Any, version: int) -> float:
+        """Returns the seconds that the server took to load it. Generation is never paused."""
+        folder = self._folder / f"{self.name}-v{version}"
+        save_adapter(model, folder, durable=False)
+        self._on_disk.append(folder)
+        started = time.monotonic()
+        try:
+            self._load_newest()
+        except VivekaError as error:
+            self._recover(error)
+        seconds = time.monotonic() - started
+        self._retire_oldest()
+        return seconds
+
+    def check(self) -> None:
+        """Waits for a server that has gone, and gives a restarted one its adapter back."""
+        try:
+            if self._on_disk[-1].name not in loaded_adapters(self._config):
+                raise VivekaError("it no longer has the adapter")
+        except VivekaError as error:
+            self._recover(error)
+
+    def release(self) -> None:
+        with suppress(VivekaError):  # the work is saved, so a server that has gone is no failure
+            reset_server(self._config)
+            shutil.rmtree(self._folder)
+
+    def _load_newest(self, seconds: float | None = None) -> None:
+        files = {"lora_name": self._on_disk[-1].name, "lora_path": str(self._on_disk[-1])}
+        seconds = seconds or self._config.server.request_seconds
+        call_server(self._config, "POST", "/v1/load_lora_adapter", files, seconds)
+
+    def _retire_oldest(self) -> None:
+        in_use = self._config.train.max_staleness + 1
+        if len(self._on_disk) > in_use:
+            unused = {"lora_name": self._on_disk[-in_use - 1].name}
+            with suppress(VivekaError):  # a restarted server never had it
+                call_server(self._config, "POST", "/v1/unload_lora_adapter", unused)
+        # vLLM reads the files when a request needs them, so they outlast their adapter by a swap.
+        if len(self._on_disk) > in_use + 1:
+            remove(self._on_disk.pop(0))
+
+    def _recover(self, error: VivekaError) -> None:
+        config, server = self._config, self._config.server
+        self._run_log.say(
+            f"Lost the server: {error}. Waiting up to {server.wait_seconds:g} s for it"
+        )
+        deadline = time.monotonic() + server.wait_seconds
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                loaded = loaded_adapters(config, min(left, server.request_seconds))
+            except VivekaError as latest:
+                error = latest
+                time.sleep(_RETRY_SECONDS)
+                continue
+            if self._on_disk[-1].name not in loaded:
+                check_server(config, self._run_log.config_flag)
+                require_free_server(config, self._run_log.folder)
+                self._load_again(left)
+            self._run_log.say("The server is back, and has the adapter")
+            return
+        raise VivekaError(
+            f"the server did not come back within {server.wait_seconds:g} s (server.wait_seconds): "
+            f"{error}. Start it with:\n  bash serve.sh {self._run_log.config_flag}"
+        )
+
+    def _load_again(self, seconds: float) -> None:
+        try:
+            self._load_newest(seconds)
+        except VivekaError as error:
+            raise VivekaError(
+                f"the server could not load the adapter: {error}. It has to see the run's folder "
+                f"at the same path, {self._folder.parent} (train.output_dir)"
+            ) from None
