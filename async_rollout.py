@@ -15,7 +15,7 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, RolloutGroup, TurnRecord
+from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, RolloutGroup
 
 from .config import Config
 from .env.prompt import system_prompt
@@ -23,6 +23,7 @@ from .rollout import ChatFormat, Sampled, TokenStream, finish
 from .training.curriculum import Curriculum
 from .training.groups import Group, centred, rollout_record
 from .training.sampler import ServerError, ServerSampler
+from .training.samples import Sample, new_sample
 
 FAILURE_PAUSE_SECONDS = 2  # or a failing server would use up scenarios as fast as they are drawn
 
@@ -92,10 +93,11 @@ class EpisodeLoop(AsyncRolloutLoop):
         except ServerError as error:
             group.failures.append(str(error))
             await self._pause()
-            return Rollout([], [], [])
-        group.episodes.append(rollout_record(stream, self._settings.reward, oldest_version))
-        sampled = [id_ for turn in stream.turns for id_ in turn.sampled.ids]
-        return Rollout([], sampled, [as_one_request(stream)], reward=group.episodes[-1]["reward"])
+        else:
+            group.episodes.append(rollout_record(stream, self._settings.reward, oldest_version))
+            group.samples.append(as_sample(stream))
+        # TRL would rebuild the sample token by token, which takes longer than the episode does.
+        return Rollout([], [], [])
 
     async def _sat_out_an_outage(self) -> bool:
         """Waits while the server is away or lacks the adapter. The trainer keeps the deadline."""
@@ -116,8 +118,14 @@ class EpisodeLoop(AsyncRolloutLoop):
     async def _score_group(self, group: RolloutGroup) -> list[Any]:
         played = self._open_groups.pop(group.group_id)
         del self._episodes_started[group.group_id]
-        played.samples = await super()._score_group(group)
-        if not played.samples:
+        rewards = [episode["reward"] for episode in played.episodes]
+        if len(set(rewards)) > 1:
+            group.rewards = np.array(rewards)
+            advantages = self.compute_advantages(group)
+            for sample, advantage in zip(played.samples, advantages, strict=True):
+                sample |= {"advantage": float(advantage), "group_id": played.number}
+        else:
+            played.samples = []
             self._groups_owed -= 1
         self._to_trainer.put_nowait(played)
         return played.samples
@@ -129,9 +137,10 @@ class EpisodeLoop(AsyncRolloutLoop):
         """The trainer measures each step from the groups in it."""
 
 
-def as_one_request(stream: TokenStream) -> TurnRecord:
-    """The whole stream with its observations masked. A record per turn would repeat its prompt."""
-    logprobs = [0.0] * len(stream.ids)
+def as_sample(stream: TokenStream) -> Sample:
+    """The whole stream, with all but the sampled ids masked. One a turn would repeat its prompt."""
+    mask, logprobs = np.zeros(len(stream.ids), np.int64), np.zeros(len(stream.ids), np.float32)
     for turn in stream.turns:
-        logprobs[turn.start : turn.start + len(turn.sampled.ids)] = turn.sampled.logprobs
-    return TurnRecord([], stream.ids, logprobs, stream.mask())
+        sampled = slice(turn.start, turn.start + len(turn.sampled.ids))
+        mask[sampled], logprobs[sampled] = 1, turn.sampled.logprobs
+    return new_sample(stream.ids, mask, logprobs)

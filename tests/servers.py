@@ -48,11 +48,11 @@ def require_vllm():
 
 
 @contextlib.contextmanager
-def running_server(overrides, vllm=False):
+def running_server(overrides, vllm=False, port=None):
     """Run `viveka serve` on a free port, and yield `overrides` plus those that reach it."""
     if vllm:
         require_vllm()
-    port = free_port()
+    port = port or free_port()
     engine = "vllm" if vllm else "embedded"
     overrides = [*overrides, f"server.engine={engine}", f"server.port={port}"]
     with tempfile.TemporaryFile("w+", errors="replace") as log:

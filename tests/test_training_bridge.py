@@ -111,16 +111,16 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
             rewards = [score(replay(e, scenario, CONFIG.episode)).reward for e in group.episodes]
             self.assertEqual([episode["reward"] for episode in group.episodes], rewards)
             self.assertEqual({episode["scenario_id"] for episode in group.episodes}, {scenario.id})
-            trained = sorted((s.metrics["reward_trained"], s.advantage) for s in group.samples)
-            np.testing.assert_allclose(trained, sorted((r, r - fmean(rewards)) for r in rewards))
+            advantages = [sample["advantage"] for sample in group.samples]
+            np.testing.assert_allclose(advantages, [reward - fmean(rewards) for reward in rewards])
 
     async def test_sampled_ids_and_their_logprobs_reach_the_sample_and_nothing_else_does(self):
         (group,) = await self.groups()
         self.assertEqual(len(group.samples), 4)
         sampled = []
         for sample in group.samples:
-            ids, mask = sample.input_ids, sample.completion_mask
-            np.testing.assert_array_equal(sample.old_log_probs, -ids / 1024 * mask)
+            ids, mask = sample["input_ids"], sample["completion_mask"]
+            np.testing.assert_array_equal(sample["old_log_probs"], -ids / 1024 * mask)
             for start in np.flatnonzero(np.diff(mask) == 1) + 1:
                 self.assertIn(ids[:start].tolist(), [body["prompt"] for body in self.requests])
             sampled.append(CHAT.tokenizer.decode(ids[mask == 1]))
@@ -128,7 +128,7 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
             "".join(f"{m['content']}<|im_end|>" for m in e["messages"] if m["role"] == "assistant")
             for e in group.episodes
         ]
-        self.assertCountEqual(sampled, said)
+        self.assertEqual(sampled, said)
 
     async def test_the_throttle_counts_only_groups_that_can_be_trained_on(self):
         groups = await self.groups(vary=lambda number: number > 16)
@@ -158,7 +158,7 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
                 self.assertEqual((len(group.episodes), len(group.samples)), (3, 3))
                 (failure,) = group.failures
                 self.assertIn(cause, failure)
-                self.assertAlmostEqual(sum(sample.advantage for sample in group.samples), 0)
+                self.assertAlmostEqual(sum(sample["advantage"] for sample in group.samples), 0)
 
     async def test_a_turn_that_meets_an_outage_is_asked_for_again_and_no_episode_is_lost(self):
         listings = iter([[], []])

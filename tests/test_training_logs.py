@@ -30,7 +30,7 @@ SCENARIO = TrainingStream(CONFIG)[0]
 
 def line(episode, version=1, truncated=0, taught=0):
     sampling = {"sampled_tokens": 10, "sampled_turns": 2, "truncated_turns": truncated}
-    sampling["teacher_turns"] = taught
+    sampling |= {"teacher_turns": taught, "prompt_tokens": 100}
     return episode_record(episode, score(episode)) | sampling | {"policy_version": version}
 
 
@@ -72,6 +72,7 @@ class MetricsTest(unittest.TestCase):
             "groups/tied": 1,
             "stale_tokens": 10,
             "trained_tokens": 20,
+            "unpacked_tokens": 220,
             "truncated_turn_share": 0.4,
         }
         for key, value in expected.items():

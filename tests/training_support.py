@@ -143,9 +143,11 @@ class Proxy(http.server.ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, upstream, scratch, fails=lambda number: False):
+    def __init__(self, upstream, scratch, fails=lambda number: False, before=None):
+        """`before(route, request)` sees each POST first, and may hold it up."""
         super().__init__(("127.0.0.1", 0), _Forward)
         self.upstream, self.scratch, self.fails = upstream, Path(scratch), fails
+        self.before = before
         self.adapters = {}  # name -> a copy of its files, in the order of loading
         self.turns = []  # (model, prompt, sampled ids, their log-probabilities)
         self.requests = 0
@@ -171,6 +173,8 @@ class _Forward(http.server.BaseHTTPRequestHandler):
         proxy = self.server
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         request = json.loads(body or "{}")
+        if proxy.before:
+            proxy.before(self.path, request)
         if self.path == "/v1/completions":
             with proxy.lock:
                 proxy.requests += 1

@@ -36,15 +36,12 @@ def rollout_record(
         "policy_version": policy_version,
         "teacher_turns": episode.teacher_turns,
         "sampled_tokens": sum(len(turn.sampled.ids) for turn in stream.turns),
+        "prompt_tokens": sum(turn.start for turn in stream.turns),
         "sampled_turns": len(stream.turns),
         "truncated_turns": sum(turn.truncated for turn in stream.turns),
     }
 
 
 def centred(rewards: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each reward less its group's mean; 0 for a lost episode, whose reward is NaN.
-
-    Dividing by the deviation as well would make overconfidence pay (arXiv 2508.11800).
-    """
-    scored = ~np.isnan(rewards)
-    return np.where(scored, rewards - rewards[scored].mean(), 0.0) if scored.any() else scored * 0.0
+    """Dividing by the deviation as well would make overconfidence pay (arXiv 2508.11800)."""
+    return rewards - rewards.mean()

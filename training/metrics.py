@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import multiprocessing
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from statistics import fmean
 from typing import Any
+
+import psutil
+import torch
 
 from ..env.actions import ActionType
 from ..grading import Outcome
@@ -44,7 +49,9 @@ def step_metrics(
         "episodes/failed": sum(len(group.failures) for group in step.all),
         "sampled_tokens": _total(episodes, "sampled_tokens"),
         "trained_tokens": _total(trained, "sampled_tokens"),
+        "unpacked_tokens": _total(trained, "prompt_tokens") + _total(trained, "sampled_tokens"),
         "stale_tokens": _total(stale, "sampled_tokens"),
+        **_memory(),
         "truncated_turns": _total(episodes, "truncated_turns"),
         "truncated_turn_share": (
             _total(episodes, "truncated_turns") / _total(episodes, "sampled_turns")
@@ -85,3 +92,15 @@ def behaviour(episodes: Sequence[Mapping[str, Any]]) -> dict[str, float]:
 
 def _total(episodes: Sequence[Mapping[str, Any]], key: str) -> int:
     return sum(episode[key] for episode in episodes)
+
+
+def _memory() -> dict[str, float]:
+    """In MiB. The rollout process is the trainer's child."""
+    trainer = psutil.Process()
+    used = {"trainer": trainer.memory_info().rss}
+    if children := multiprocessing.active_children():
+        with suppress(psutil.NoSuchProcess):
+            used["rollouts"] = sum(psutil.Process(c.pid).memory_info().rss for c in children)
+    if torch.cuda.is_initialized():
+        used["gpu_peak"] = torch.cuda.max_memory_allocated()
+    return {f"memory/{name}": size / 2**20 for name, size in used.items()}

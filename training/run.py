@@ -110,7 +110,7 @@ def _run_grpo(
     trainer.add_callback(_StartClock(run_log))
     if run_log.position.step < config.train.max_steps:
         trainer.train()
-    else:
+    elif config.train.max_steps:
         run_log.say("No step is left to take; to go on, raise train.max_steps")
     checkpoints.save()
     _save_adapter(trainer, run_log.folder / "adapter")

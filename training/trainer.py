@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import queue
 import time
 from collections.abc import Callable, Iterator
@@ -187,7 +186,7 @@ class Trainer(AsyncGRPOTrainer):
         finally:  # also when the run stops here: these episodes show why
             self._run_log.add_episodes(self.state.global_step + 1, step)
         self._wait_seconds = time.monotonic() - started
-        return [dataclasses.asdict(sample) for group in step.trained for sample in group.samples]
+        return [sample for group in step.trained for sample in group.samples]
 
     def _receive(self) -> Group:
         waited = 0

@@ -99,9 +99,9 @@ class DemoTest(CommandCase):
 
     def test_ctrl_c_and_sigterm_leave_no_process(self):
         # A terminal sends Ctrl-C to the whole group; `kill` signals the one process.
-        for name, stop in [
-            ("ctrl-c", lambda pid: os.killpg(pid, signal.SIGINT)),
-            ("sigterm", lambda pid: os.kill(pid, signal.SIGTERM)),
+        for name, status, stop in [
+            ("ctrl-c", 130, lambda pid: os.killpg(pid, signal.SIGINT)),
+            ("sigterm", 143, lambda pid: os.kill(pid, signal.SIGTERM)),
         ]:
             with (
                 self.subTest(name),
@@ -121,7 +121,7 @@ class DemoTest(CommandCase):
                     self.assertGreaterEqual(len(children), 2)  # the server and the rollouts
                     stop(demo.pid)
                     self.assertNotIn("Traceback", demo.communicate(timeout=60)[0])
-                    self.assertEqual(demo.returncode, 130)
+                    self.assertEqual(demo.returncode, status)
                     _, left = psutil.wait_procs(children, timeout=5)
                     self.assertEqual([p for p in left if p.status() != psutil.STATUS_ZOMBIE], [])
                 finally:

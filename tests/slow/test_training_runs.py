@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import random
 import tempfile
+import threading
 import time
 import unittest
 from dataclasses import dataclass
@@ -18,6 +20,8 @@ from transformers import AutoModelForCausalLM
 
 from viveka.cli import main
 from viveka.config import load_config
+from viveka.serving.check import loaded_adapters
+from viveka.serving.launch import adapter_slots
 from viveka.training.staleness import StalenessGuard
 from viveka.training.trainer import Trainer
 
@@ -48,9 +52,10 @@ class RunCase(unittest.TestCase):
     def setUpClass(cls):
         cls.server = cls.enterClassContext(running_server(settings(), vllm=cls.vllm))
 
-    def train(self, *overrides, fails=lambda number: False, step_seconds=0):
+    def train(self, *overrides, fails=lambda number: False, step_seconds=0, before=None):
         scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        proxy = self.enterContext(Proxy(load_config(None, self.server).server.url, scratch, fails))
+        upstream = load_config(None, self.server).server.url
+        proxy = self.enterContext(Proxy(upstream, scratch, fails, before))
         lags, compute_loss = {}, Trainer.compute_loss
 
         def watched(trainer, model, inputs, **other):
@@ -80,10 +85,9 @@ class RunCase(unittest.TestCase):
     def assert_served_the_trainers_weights(self, run):
         """Against plain transformers and PEFT, which share no code with either side."""
         base = AutoModelForCausalLM.from_pretrained(fluent_model_dir())
-        names = list(run.proxy.adapters)
-        # Step 2's checkpoint is the trainer's own record of the weights that it served third.
+        # Step 2's checkpoint is the trainer's own record of the weights that it served as v3.
         model = PeftModel.from_pretrained(base, run.folder / "checkpoint-2", torch_device="cpu")
-        turns = [turn for turn in run.proxy.turns if turn[0] == names[2]]
+        turns = [turn for turn in run.proxy.turns if turn[0].endswith("-v3")]
         served = torch.tensor([logprob for *_, logprobs in turns for logprob in logprobs])
 
         @torch.no_grad()
@@ -97,6 +101,36 @@ class RunCase(unittest.TestCase):
         self.assertLess((served - recomputed()).abs().max(), 1e-3)
         with model.disable_adapter():
             self.assertGreater((served - recomputed()).abs().max(), 0.05)
+
+    def train_with_a_slow_episode(self, *overrides):
+        """One request is held up until the adapter that it names has been replaced."""
+        config, slow, counts = load_config(None, self.server), [], []
+        replaced = threading.Event()
+
+        def before(route, request):
+            if route == "/v1/load_lora_adapter":
+                counts.append(len(loaded_adapters(config)) + 1)
+                if request["lora_name"].endswith("-v2"):
+                    replaced.set()
+            elif request.get("seed") == seed_of(group=GROUPS + 1):
+                slow.append(request["model"])
+                slow.append(replaced.wait(120))
+                time.sleep(2)
+                slow.append(any(loaded_adapters(config)[request["model"]].iterdir()))
+
+        run = self.train(*overrides, before=before)
+        self.assertEqual(slow[1:], [True, True])
+        self.assertRegex(slow[0], "-v1$")
+        self.assertGreater(len(counts), adapter_slots(config))
+        self.assertLess(max(counts), adapter_slots(config))  # one is left for `dev`
+        self.assertEqual(sum(step["episodes/failed"] for step in run.metrics), 0)
+        self.assertEqual(loaded_adapters(config), {})
+        return run
+
+
+def seed_of(group):
+    """That of the first turn of the group's first episode."""
+    return random.Random(f"0/{group}/1").getrandbits(63)
 
 
 def ages(logprobs, proxy):
@@ -128,8 +162,8 @@ class EmbeddedServerTest(RunCase):
             self.assertEqual((step["groups/trained"], step["groups/stale"]), (GROUPS, 0))
             self.assertEqual(step["episodes/trained"], GROUPS * EPISODES)
             self.assertGreater(step["grad_norm"], 0)
-        final, last_served = run.folder / "adapter", list(run.proxy.adapters.values())[-1]
-        weights = [load_file(path / "adapter_model.safetensors") for path in (final, last_served)]
+        final, last_saved = run.folder / "adapter", run.folder / f"checkpoint-{STEPS}"
+        weights = [load_file(path / "adapter_model.safetensors") for path in (final, last_saved)]
         torch.testing.assert_close(*weights)
 
         # The same episodes in many small rows are the same step.
@@ -148,6 +182,9 @@ class EmbeddedServerTest(RunCase):
         groups = sum(step["groups/trained"] + step["groups/tied"] for step in run.metrics)
         self.assertEqual(len(read_lines(run.folder / "rollouts.jsonl")), groups * EPISODES - 1)
         self.assertIn("HTTP 500", run.output)
+
+    def test_more_swaps_than_slots_with_a_slow_episode_across_them(self):
+        self.assert_within_bound(self.train_with_a_slow_episode(), 1)
 
     def test_without_the_throttle_the_backstop_still_holds_the_bound(self):
         with without_throttle():
@@ -173,9 +210,8 @@ class EmbeddedServerTest(RunCase):
 class RealVllmTest(RunCase):
     vllm = True
 
-    def test_steps_train_with_adapter_swaps(self):
-        run = self.train("train.save_steps=2", "train.temperature=0.9")
+    def test_steps_train_with_more_swaps_than_slots_and_a_slow_episode_across_them(self):
+        run = self.train_with_a_slow_episode("train.save_steps=2", "train.temperature=0.9")
         self.assert_within_bound(run, 1)
         self.assert_served_the_trainers_weights(run)
         self.assertLess(run.metrics[0]["logprob_gap_max"], 1e-3)
-        self.assertEqual(sum(step["episodes/failed"] for step in run.metrics), 0)
