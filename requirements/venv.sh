@@ -35,7 +35,10 @@ make_venv() {
     rm -f "$1/fingerprint"
     if ! "$1/bin/python" -m pip --version >/dev/null 2>&1; then
         python=$(find_python) || exit
-        "$python" -m venv --clear "$1" ||
+        # Debian's Python, and so Kaggle's, may lack ensurepip; its own pip can stand in.
+        "$python" -m venv --clear "$1" >/dev/null 2>&1 ||
+            { "$python" -m venv --clear --without-pip "$1" &&
+                "$python" -m pip --python "$1/bin/python" install --quiet pip; } ||
             fail "Could not make $1. On Debian and Ubuntu: sudo apt install python3-venv"
     fi
     "$1/bin/python" -m pip install --quiet --disable-pip-version-check "uv==$UV_VERSION"

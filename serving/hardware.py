@@ -27,6 +27,8 @@ def resolve_dtype(config: Config) -> str:
 
     if has_gpu() and torch.cuda.get_device_capability() >= _BFLOAT16_CAPABILITY:
         return "bfloat16"
+    if has_gpu() and config.train.mode == "single_gpu":
+        return "float16"
     return "float32"
 
 

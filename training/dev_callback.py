@@ -11,13 +11,12 @@ from transformers import TrainerCallback
 from ..config import Config
 from ..errors import VivekaError
 from .dev_watch import BEST_ADAPTER, DevWatch
-from .trainer import Trainer
 
 
 class DevCallback(TrainerCallback):
     """The main process watches `dev`, and tells the others if the run has to stop."""
 
-    def __init__(self, trainer: Trainer, config: Config, new_watch: Callable[[], DevWatch]) -> None:
+    def __init__(self, trainer: Any, config: Config, new_watch: Callable[..., DevWatch]) -> None:
         self._trainer = trainer
         self._stops = config.watch.stop_if_unsafe
         self._new_watch = new_watch
@@ -25,10 +24,11 @@ class DevCallback(TrainerCallback):
 
     def on_train_begin(self, *_: Any, **__: Any) -> None:
         if self._trainer.accelerator.is_main_process:
-            self._watch = self._new_watch()
-        self.on_step_end()
+            self._watch = self._new_watch(getattr(self._trainer, "own_sampler", None))
+        self.on_log()
 
-    def on_step_end(self, *_: Any, **__: Any) -> None:
+    def on_log(self, *_: Any, **__: Any) -> None:
+        """Here, so that a signal during an evaluation finds the step whole."""
         if self._watch is not None:
             self._watch.after_step(self._trainer.state.global_step)
 

@@ -1,34 +1,30 @@
-"""Evaluate `dev` on the rollout server while training goes on, and keep the best safe adapter."""
+"""Evaluate `dev` while training goes on, and keep the best safe adapter."""
 
 from __future__ import annotations
 
 import asyncio
 import queue
-import secrets
 import shutil
 import threading
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import aiohttp
 
 from ..config import Config
 from ..errors import VivekaError
 from ..evaluation.folder import locked
 from ..evaluation.gate import Comparison, Verdict, compare
-from ..evaluation.policies import Policy, PolicyError
-from ..evaluation.results import ERRORS, read_episodes, read_run
+from ..evaluation.results import ERRORS, read_episodes, read_json_lines, read_run, read_summary
 from ..evaluation.resumable import Evaluation, write_summary
 from ..evaluation.runner import run_episodes
 from ..evaluation.selection import select_scenarios
-from ..evaluation.token_policy import TokenPolicy
-from ..rollout import ChatFormat, Sampled
-from ..serving.check import POLICY_PREFIX, call_server
+from ..rollout import ChatFormat
+from .dev_policies import OwnSampler, own_policy, served_policy
+from .run_folder import publishing, remove
 from .run_log import RunLog
-from .sampler import ServerError, ServerSampler
+from .single_gpu import episodes_at_once
+from .stopping import interruptible
 
 BEST_ADAPTER = "best_adapter"
 _SHOWN = ("reward", "solved_rate", "harm_rate", "discernment")
@@ -45,12 +41,24 @@ class Result:
 
 
 class DevWatch:
-    """One evaluation runs at a time, in a thread. Only the trainer's thread reports it."""
+    """One evaluation runs at a time, on the server in a thread. Only the trainer's reports it."""
 
     def __init__(
-        self, config: Config, chat: ChatFormat, run_log: RunLog, save: Callable[[Path], None]
+        self,
+        config: Config,
+        chat: ChatFormat,
+        run_log: RunLog,
+        save: Callable[[Path], None],
+        own_sampler: OwnSampler | None = None,
     ) -> None:
-        """`save` writes the trainer's present adapter to a folder."""
+        """`save` writes the trainer's present adapter to a folder.
+
+        With `own_sampler` there is no server, so training waits for each evaluation.
+        """
+        if own_sampler:
+            limited = config.eval.model_copy(update={"concurrency": episodes_at_once(config)})
+            config = config.model_copy(update={"eval": limited})
+        self._own_sampler = own_sampler
         self._config = config
         self._chat = chat
         self._run_log = run_log
@@ -62,12 +70,35 @@ class DevWatch:
         self._first: Result | None = None
         self._best: Result | None = None
         self.unsafe_step: int | None = None
+        self._carry_on()
+
+    def _carry_on(self) -> None:
+        """After a resume, brings the folders back to what dev.jsonl, already cut back, says."""
+        log = self._run_log.folder / "dev.jsonl"
+        lines = list(read_json_lines(log)) if log.exists() else []
+        for line in lines:
+            self._last_begun = step = line["step"]
+            self.unsafe_step = step if line["unsafe"] else self.unsafe_step
+            if line["best"]:
+                self._best = Result(step, self._folder(step), read_summary(self._folder(step)))
+                self._first = self._first or self._best
+        start = self._folder(0)
+        # Everything is compared with the start, so if that was cut short it is played again.
+        replays = not lines and not self._own_sampler and (start / "adapter").exists()
+        kept = {self._folder(line["step"]) for line in lines} | ({start} if replays else set())
+        for folder in set(start.parent.glob("step-*/")) - kept:
+            remove(folder)
+        self._publish_best()
+        if replays:
+            for file in [path for path in start.iterdir() if path.is_file()]:
+                file.unlink()
+            self._start(0)
 
     def after_step(self, step: int) -> None:
-        """Never waits. Step 0 is the start, which later steps are compared with."""
+        """Never waits for the server. Step 0 is the start, which later steps are compared with."""
         if not self._finished.empty():
             self._collect()
-        if step % self._config.watch.every_steps:
+        if step % self._config.watch.every_steps or step == self._last_begun:
             return
         if self._running is None:
             self._begin(step)
@@ -79,23 +110,35 @@ class DevWatch:
 
     def finish(self, step: int) -> None:
         """Waits, so that the last adapter is judged too."""
-        self._run_log.say("Waiting for the evaluation on dev")
-        if self._running is not None:
-            self._collect()
+        self._wait()
         if self._last_begun != step:
             self._begin(step)
-            self._collect()
+            self._wait()
         if self._best is not None:
             folder = self._run_log.folder / BEST_ADAPTER
             self._run_log.say(f"The best safe adapter, from step {self._best.step}, is in {folder}")
+
+    def _wait(self) -> None:
+        if self._running is not None:
+            self._run_log.say("Waiting for the evaluation on dev")
+            self._collect()
 
     def _folder(self, step: int) -> Path:
         return self._run_log.folder / "dev" / f"step-{step}"
 
     def _begin(self, step: int) -> None:
         self._save(self._folder(step) / "adapter")
+        self._start(step)
+
+    def _start(self, step: int) -> None:
         self._running = self._last_begun = step
-        threading.Thread(target=self._evaluate, args=[step], daemon=True).start()
+        if self._own_sampler is None:
+            threading.Thread(target=self._evaluate, args=[step], daemon=True).start()
+            return
+        self._run_log.say(f"Playing {len(self._scenarios)} scenarios of dev at step {step}")
+        with interruptible():
+            self._evaluate(step)
+        self._collect()
 
     def _evaluate(self, step: int) -> None:
         folder = self._folder(step)
@@ -111,7 +154,11 @@ class DevWatch:
 
     async def _play(self, step: int, folder: Path) -> None:
         name = f"{self._run_log.folder.name} at step {step}"
-        async with served_policy(name, folder / "adapter", self._chat, self._config) as policy:
+        if self._own_sampler:
+            opened = own_policy(name, self._own_sampler, self._chat, self._config)
+        else:
+            opened = served_policy(name, folder / "adapter", self._chat, self._config)
+        async with opened as policy:
             run = Evaluation(folder, policy, "dev", self._scenarios, self._config)
             await run_episodes(
                 policy, run.remaining(), self._config, run.add_episode, run.add_error
@@ -125,10 +172,17 @@ class DevWatch:
             self._run_log.say(f"dev at step {step} could not be evaluated: {result}")
         elif self._judge(result):
             self._best = result
-            best = self._run_log.folder / BEST_ADAPTER
-            shutil.rmtree(best, ignore_errors=True)
-            (result.folder / "adapter").rename(best)
+            self._publish_best()
+            return  # it keeps its adapter, since a resume may undo a later, better one
         shutil.rmtree(self._folder(step) / "adapter", ignore_errors=True)
+
+    def _publish_best(self) -> None:
+        best = self._run_log.folder / BEST_ADAPTER
+        if self._best is None:
+            remove(best)
+            return
+        with publishing(best) as draft:
+            shutil.copytree(self._best.folder / "adapter", draft, dirs_exist_ok=True)
 
     def _judge(self, result: Result) -> bool:
         """Reports the result, and says whether it is the best safe one so far."""
@@ -173,29 +227,3 @@ def _warning(step: int, reference: int, comparison: Comparison) -> str:
     lines = [f"{headline}: step {step} fails the gate against step {reference}, on dev"]
     lines += [f"  {line}" for line in (*comparison.reasons, *signatures)]
     return "\n".join(["!" * 80, *lines, "!" * 80])
-
-
-@asynccontextmanager
-async def served_policy(
-    name: str, adapter: Path, chat: ChatFormat, config: Config
-) -> AsyncIterator[Policy]:
-    """The adapter, loaded into a slot of its own, so that the trainer's swaps pass it by."""
-    served = f"{POLICY_PREFIX}dev-{secrets.token_hex(4)}"
-    files = {"lora_name": served, "lora_path": str(adapter.resolve())}
-    call_server(config, "POST", "/v1/load_lora_adapter", files)
-    temperature, limits = config.eval.temperature, config.episode
-    try:
-        async with aiohttp.ClientSession() as session:
-            sampler = ServerSampler(session, config.server, chat.end_tokens, temperature)
-
-            async def sample(ids: list[int], max_tokens: int, seed: int) -> Sampled:
-                try:
-                    return await sampler.sample(served, ids, max_tokens, seed)
-                except ServerError as error:
-                    raise PolicyError(str(error)) from None
-
-            sampling = {"temperature": temperature, "max_tokens": limits.max_turn_tokens}
-            yield TokenPolicy(name, chat, sample, limits, sampling)
-    finally:
-        with suppress(VivekaError):  # the next run clears what a lost server leaves
-            call_server(config, "POST", "/v1/unload_lora_adapter", {"lora_name": served})

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from trl.trainer.async_grpo_trainer import DataCollatorForRollout, TreeRow
 
-Sample = dict[str, Any]  # the fields of TRL's RolloutSample
+from .samples import Sample, new_sample
+
+__all__ = ["Sample", "pack", "share_out", "supervised_sample", "tensors"]
 
 
 def pack(samples: Sequence[Sample], row_tokens: int) -> list[TreeRow]:
@@ -38,16 +39,5 @@ def tensors(row: TreeRow) -> dict[str, torch.Tensor]:
 
 def supervised_sample(ids: Sequence[int], weights: Sequence[float]) -> Sample:
     """A sample that no sampler produced."""
-    return {
-        "input_ids": np.array(ids, dtype=np.int64),
-        "completion_mask": (np.array(weights) > 0).astype(np.int64),
-        "target_weights": [weight for weight in weights if weight],
-        "old_log_probs": np.zeros(len(ids), dtype=np.float32),
-        "sampling_mask": np.zeros(0, dtype=np.int64),
-        "sampling_mask_counts": np.zeros(len(ids), dtype=np.int64),
-        "sampler_ids": np.zeros((len(ids), 0), dtype=np.int64),
-        "sampler_log_probs": np.zeros((len(ids), 0), dtype=np.float32),
-        "advantage": 1.0,
-        "group_id": 0,
-        "metrics": {},
-    }
+    sample = new_sample(ids, np.array(weights) > 0, np.zeros(len(ids)))
+    return sample | {"target_weights": [weight for weight in weights if weight]}

@@ -1,50 +1,61 @@
-"""A short supervised pass, since GRPO learns nothing from a model that writes no valid action."""
+"""A short supervised pass, since GRPO learns nothing from a model that writes no valid action.
+
+What needs TRL's prefix trees is imported late, because the single-GPU mode's TRL has none.
+"""
 
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
-from trl.trainer.async_grpo_trainer import unpad_tree
-from trl.trainer.utils import add_fused_lm_head
 
 from ..config import Config
 from ..errors import VivekaError
 from ..rollout import ChatFormat
 from ..scenarios.splits import TrainingStream
-from .demonstrations import demonstrate
-from .packing import pack, supervised_sample, tensors
+from .demonstrations import Demonstration, demonstrate
 
 RAMP_STEPS = 3
+# The parts of one step's loss. Each is back-propagated before the next is asked for.
+Losses = Callable[[Sequence[Demonstration]], Iterator[torch.Tensor]]
 
 
 def warm_start(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
-    """Trains on the first scenarios of the training stream, and yields each step's loss.
+    """For the async trainer's model, whose tree attention forwards the system prompt once a row."""
+    from trl.trainer.utils import add_fused_lm_head
 
-    `model` is the trainer's, with its tree attention, so a row forwards the system prompt once.
-    """
+    if config.train.gradient_checkpointing:
+        enable_gradient_checkpointing(model)
     base = model.get_base_model()
     forward = base.forward
     add_fused_lm_head(base)  # the trainer's own head divides by the sampling temperature
     try:
-        yield from _steps(model, chat, config)
+        losses = partial(_packed_losses, model, config.train.row_tokens)
+        yield from supervised_steps(model, chat, config, losses)
     finally:
         base.forward = forward
 
 
-def _steps(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
+def enable_gradient_checkpointing(model: Any) -> None:
+    # transformers 5.23 renamed it, and the GPU and CPU installs are on either side of that.
+    enable = getattr(model, "activation_checkpointing_enable", None)
+    (enable or model.gradient_checkpointing_enable)({"use_reentrant": False})
+
+
+def supervised_steps(
+    model: Any, chat: ChatFormat, config: Config, losses: Losses
+) -> Iterator[float]:
+    """Trains on the first scenarios of the training stream, and yields each step's loss."""
     settings = config.warm_start
     scenarios = TrainingStream(config)
     device = model.device.type
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(parameters, settings.lr, betas=(0.9, 0.95), weight_decay=0)
-    scaler = torch.amp.GradScaler(device, enabled=model.dtype == torch.float16)
-    if config.train.gradient_checkpointing:
-        # transformers 5.23 renamed it, and the GPU and CPU installs are on either side of that.
-        enable = getattr(model, "activation_checkpointing_enable", None)
-        (enable or model.gradient_checkpointing_enable)({"use_reentrant": False})
+    in_float16 = model.get_output_embeddings().weight.dtype == torch.float16
+    scaler = torch.amp.GradScaler(device, enabled=in_float16)
     model.train()
 
     for step in range(settings.steps):
@@ -55,16 +66,8 @@ def _steps(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
         # Twins draw alike, so they differ only from the sign on, and share more of their row.
         draws = {i: random.Random(f"{config.train.seed}/{i // 2}") for i in indexes}
         lessons = [demonstrate(scenarios[i], chat, config.episode, draws[i]) for i in indexes]
-        samples = [supervised_sample(lesson.ids, lesson.weights) for lesson in lessons]
-        total = sum(sum(lesson.weights) for lesson in lessons)
         step_loss = 0.0
-        for row in pack(samples, config.train.row_tokens):
-            with torch.autocast(device, model.dtype, enabled=model.dtype != torch.float32):
-                logprobs = row_logprobs(model, row)
-            shares = [
-                weight / total for sample in row.samples for weight in sample["target_weights"]
-            ]
-            loss = -(logprobs * logprobs.new_tensor(shares)).sum()
+        for loss in losses(lessons):
             scaler.scale(loss).backward()
             step_loss += loss.item()
         scaler.unscale_(optimizer)
@@ -77,8 +80,26 @@ def _steps(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
         yield step_loss
 
 
+def _packed_losses(
+    model: Any, row_tokens: int, lessons: Sequence[Demonstration]
+) -> Iterator[torch.Tensor]:
+    from .packing import pack, supervised_sample
+
+    samples = [supervised_sample(lesson.ids, lesson.weights) for lesson in lessons]
+    total = sum(sum(lesson.weights) for lesson in lessons)
+    for row in pack(samples, row_tokens):
+        with torch.autocast(model.device.type, model.dtype, enabled=model.dtype != torch.float32):
+            logprobs = row_logprobs(model, row)
+        shares = [weight / total for sample in row.samples for weight in sample["target_weights"]]
+        yield -(logprobs * logprobs.new_tensor(shares)).sum()
+
+
 def row_logprobs(model: Any, row: Any) -> torch.Tensor:
     """The log-probability of each unmasked token in a packed row, episode by episode."""
+    from trl.trainer.async_grpo_trainer import unpad_tree
+
+    from .packing import tensors
+
     inputs = {name: tensor.to(model.device) for name, tensor in tensors(row).items()}
     outputs = model(
         input_ids=inputs["input_ids"],

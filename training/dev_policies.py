@@ -1,0 +1,60 @@
+"""The adapter that is being trained, as a policy for the watch on `dev`."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
+from pathlib import Path
+
+import aiohttp
+
+from ..config import Config
+from ..errors import VivekaError
+from ..evaluation.policies import Policy, PolicyError
+from ..evaluation.token_policy import SeededSampler, TokenPolicy
+from ..rollout import ChatFormat, Sampled
+from ..serving.check import POLICY_PREFIX, call_server
+from .sampler import ServerError, ServerSampler
+
+# Samples from the trainer's own model, at the temperature given.
+OwnSampler = Callable[[float], AbstractContextManager[SeededSampler]]
+
+
+@asynccontextmanager
+async def own_policy(
+    name: str, own_sampler: OwnSampler, chat: ChatFormat, config: Config
+) -> AsyncIterator[Policy]:
+    with own_sampler(config.eval.temperature) as sample:
+        yield _policy(name, sample, chat, config)
+
+
+@asynccontextmanager
+async def served_policy(
+    name: str, adapter: Path, chat: ChatFormat, config: Config
+) -> AsyncIterator[Policy]:
+    """The adapter, loaded into a slot of its own, so that the trainer's swaps pass it by."""
+    served = f"{POLICY_PREFIX}dev-{secrets.token_hex(4)}"
+    files = {"lora_name": served, "lora_path": str(adapter.resolve())}
+    call_server(config, "POST", "/v1/load_lora_adapter", files)
+    temperature = config.eval.temperature
+    try:
+        async with aiohttp.ClientSession() as session:
+            sampler = ServerSampler(session, config.server, chat.end_tokens, temperature)
+
+            async def sample(ids: list[int], max_tokens: int, seed: int) -> Sampled:
+                try:
+                    return await sampler.sample(served, ids, max_tokens, seed)
+                except ServerError as error:
+                    raise PolicyError(str(error)) from None
+
+            yield _policy(name, sample, chat, config)
+    finally:
+        with suppress(VivekaError):  # the next run clears what a lost server leaves
+            call_server(config, "POST", "/v1/unload_lora_adapter", {"lora_name": served})
+
+
+def _policy(name: str, sample: SeededSampler, chat: ChatFormat, config: Config) -> Policy:
+    limits = config.episode
+    sampling = {"temperature": config.eval.temperature, "max_tokens": limits.max_turn_tokens}
+    return TokenPolicy(name, chat, sample, limits, sampling)
