@@ -36,9 +36,9 @@ class ScriptTest(unittest.TestCase):
         path.write_text(f"#!/bin/sh\n{script}\n")
         path.chmod(0o755)
 
-    def installed(self, fault=""):
-        self.program(self.copy / ".venv/bin/python", f'echo "python $*"; {fault}')
-        self.program(self.copy / ".venv/bin/viveka", 'printf "%s|" "$PWD" "$@"')
+    def installed(self, fault="", venv=".venv"):
+        self.program(self.copy / venv / "bin/python", f'echo "python $*"; {fault}')
+        self.program(self.copy / venv / "bin/viveka", 'printf "%s|" "$PWD" "$@"')
 
     def bash(self, script, *arguments):
         return subprocess.run(
@@ -68,6 +68,26 @@ class ScriptTest(unittest.TestCase):
         with_gpu = self.bash("setup.sh").stdout
         self.assertIn("requirements/gpu.txt", with_gpu)
         self.assertNotIn("+cpu", with_gpu)
+
+    def test_the_single_gpu_mode_gets_an_environment_of_its_own(self):
+        self.installed()
+        self.installed(venv=".venv-single-gpu")
+        (self.outside / "my run.yaml").write_bytes(b'train:\r\n  mode: "single_gpu"\r\n')
+        (self.outside / "all.yaml").write_text((ROOT / "config.yaml").read_text())
+        for arguments, is_single in (
+            (["train.mode=single_gpu"], True),
+            (["--config", "my run.yaml"], True),
+            (["--config=my run.yaml"], True),
+            (["train.mode=async", "--config", "my run.yaml"], False),
+            (["--config", "all.yaml"], False),  # it names the mode in a comment
+        ):
+            with self.subTest(arguments):
+                said = self.bash("setup.sh", *arguments).stdout
+                self.assertIn("/bin/activate", said)
+                self.assertEqual(".venv-single-gpu/bin/activate" in said, is_single)
+        self.program("nvidia-smi", "echo 'GPU 0: Tesla T4'")
+        with_gpu = self.bash("setup.sh", "train.mode=single_gpu").stdout
+        self.assertIn("-r requirements/single-gpu.txt -e .\n", with_gpu)
 
     def test_a_failed_install_is_tried_again(self):
         self.installed(fault='case "$*" in *cpu.txt*) exit 1;; esac')
@@ -101,7 +121,9 @@ class PackagingTest(unittest.TestCase):
         extras = project["optional-dependencies"]
         common = project["dependencies"] + extras["train"] + extras["dev"]
         everything = common + extras["server"] + extras["inspect"]
-        for file, needs in (("cpu.txt", everything), ("gpu.txt", common)):
+        single = project["dependencies"] + ["psutil", "wandb", "unsloth"]
+        files = {"cpu.txt": everything, "gpu.txt": common, "single-gpu.txt": single}
+        for file, needs in files.items():
             lines = (ROOT / "requirements" / file).read_text().splitlines()
             pins = dict(line.split()[0].split("==") for line in lines if line[0] != "#")
             for need in map(Requirement, needs):

@@ -146,6 +146,7 @@ class Decoder:
             past_key_values=self._cache,
             use_cache=True,
             logits_to_keep=1,
+            return_dict=True,  # Unsloth's decoding does not take this from the config
         )
         self._cache = output.past_key_values
         logits: Tensor = output.logits[:, -1].float()

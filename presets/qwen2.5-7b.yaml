@@ -1,0 +1,25 @@
+# Qwen2.5 7B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/single-gpu.md.
+# In 16 bits it is too large for `viveka eval` on that GPU; the docs say what to do.
+format: 1
+
+model:
+  name: Qwen/Qwen2.5-7B-Instruct
+
+episode:
+  max_total_tokens: 6144
+
+train:
+  mode: single_gpu
+  max_steps: 25
+  prompts_per_step: 2
+  max_inflight_episodes: 4
+  save_steps: 5
+
+warm_start:
+  steps: 10
+
+watch:
+  scenarios: 64
+
+eval:
+  max_turn_tokens: 256
