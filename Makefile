@@ -12,7 +12,7 @@ test: setup
 
 test-slow: setup
 	bash .ci/install-vllm
-	PYTHONPATH=tests .venv/bin/python -m unittest discover -v -s tests/slow
+	bash .ci/slow-tests
 
 lint: setup
 	.venv/bin/ruff format --check .

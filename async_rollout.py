@@ -60,6 +60,8 @@ class EpisodeLoop(AsyncRolloutLoop):
     async def _hang_up_on_stop(self) -> None:
         """TRL would otherwise wait for every episode in flight."""
         await self._stop_event.wait()
+        if multiprocessing.parent_process():
+            os._exit(0)  # there is nothing to save here, and the trainer may have seconds to do so
         await self._sampler.session.close()
 
     async def close(self) -> None:

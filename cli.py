@@ -32,8 +32,8 @@ COMMANDS = {
     "play": ("play", "play a scenario in the terminal"),
 }
 TRAINING_LIBRARIES = (
-    "accelerate", "datasets", "fastapi", "huggingface_hub", "peft", "requests", "safetensors",
-    "torch", "transformers", "trl", "uvicorn",
+    "accelerate", "datasets", "fastapi", "huggingface_hub", "peft", "psutil", "requests",
+    "safetensors", "torch", "transformers", "trl", "uvicorn",
 )  # fmt: skip
 _OVERRIDE = re.compile(r"[A-Za-z_][\w.-]*=")
 

@@ -1,148 +1,180 @@
 """How fast training goes, and how much of what is sampled it uses.
 
-    python benchmarks/training.py run [--stand-in] [--config FILE] [section.key=value ...]
-    python benchmarks/training.py rollout [--config FILE] [section.key=value ...]
+    python benchmarks/training.py [--stand-in SIZE] [--steps N] [--config FILE] [key=value ...]
 
-`run` starts the server and the trainer as a user would, and sums up the run's metrics.jsonl. With
-two GPUs the trainer takes the second. `rollout` times episodes with a sampler that answers at once.
+It starts the server, and trains twice as a user would: N steps with generation and training taking
+turns, then ten times as many with the two overlapping. The server and the trainer each get a GPU,
+or else one core. docs/speed.md explains the figures.
 """
 
 from __future__ import annotations
 
 import argparse
-import asyncio
 import json
 import os
-import signal
+import re
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
+from unittest import mock
+
+import torch
+from training_speed.rollout_loop import turns_a_second
+from training_speed.stand_in import SIZES, save_stand_in
+from transformers.utils.logging import disable_progress_bar
 
 from viveka.config import Config, load_config
-from viveka.env.actions import action_text
-from viveka.env.environment import Environment
-from viveka.env.prompt import system_prompt
-from viveka.rollout import ChatFormat, Sampled, play
-from viveka.scenarios.splits import TrainingStream
+from viveka.serving.check import call_server
 
-QWEN2_5_1_5B = {
-    "vocab_size": 151936,
-    "hidden_size": 1536,
-    "intermediate_size": 8960,
-    "num_hidden_layers": 28,
-    "num_attention_heads": 12,
-    "num_key_value_heads": 2,
-    "max_position_embeddings": 32768,
-    "tie_word_embeddings": True,
-}
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+from servers import VLLM_PYTHON, running_server
+
+GPUS = min(2, torch.cuda.device_count())
+EPISODE_LENGTHS = (10, 30, 300)
 
 
-def save_stand_in(tokenizer_name: str, folder: Path) -> None:
-    """Random weights in the default model's shape, for a machine that cannot download it."""
-    import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config
+@dataclass(frozen=True)
+class Run:
+    steps: list[dict[str, float]]
+    cached_share: float
 
-    tokenizer = AutoTokenizer.from_pretrained(tokenizer_name)
-    shape = Qwen2Config.from_dict(QWEN2_5_1_5B | {"eos_token_id": tokenizer.eos_token_id})
-    torch.manual_seed(0)
-    AutoModelForCausalLM.from_config(shape, dtype=torch.bfloat16).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
+    def total(self, key: str) -> float:
+        return sum(step[key] for step in self.steps)
+
+    def share(self, key: str, whole: str) -> float:
+        return self.total(key) / self.total(whole)
+
+    @property
+    def rate(self) -> float:
+        return self.share("episodes/trained", "seconds/step")
 
 
-def time_run(settings: list[str], scratch: Path) -> None:
-    import torch
-
+def train(config: Config, settings: Sequence[str], folder: Path) -> Run:
+    hits, queries = _cache_counts(config)
+    command = [sys.executable, "-m", "viveka", "train", *settings, "--run-name", folder.name]
+    command += [f"train.output_dir={folder.parent}", "train.wandb_project=", "watch.every_steps=0"]
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "0,1").split(",")
-    gpus = min(2, torch.cuda.device_count())
-    trainer_environment = {"CUDA_VISIBLE_DEVICES": visible[1]} if gpus == 2 else {}
-    viveka = [sys.executable, "-m", "viveka"]
-    server = subprocess.Popen([*viveka, "serve", *settings], start_new_session=True)
+    own_gpu = {"CUDA_VISIBLE_DEVICES": visible[GPUS - 1]} if GPUS else {}
+    with _one_core(1):
+        if status := subprocess.call(command, stdout=sys.stderr, env=os.environ | own_gpu):
+            sys.exit(status)
+    more_hits, more_queries = _cache_counts(config)
+    lines = (folder / "metrics.jsonl").read_text().splitlines()
+    return Run(list(map(json.loads, lines)), (more_hits - hits) / (more_queries - queries))
+
+
+def _cache_counts(config: Config) -> list[float]:
+    page = call_server(config, "GET", "/metrics").text
+    patterns = (rf"^vllm:prefix_cache_{n}_total\{{.*\}} (\S+)" for n in ("hits", "queries"))
+    return [sum(map(float, re.findall(pattern, page, re.MULTILINE))) for pattern in patterns]
+
+
+@contextmanager
+def _one_core(index: int) -> Iterator[None]:
+    """For this process and those that it starts, unless there is a GPU."""
+    if GPUS or not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, [cores[index % len(cores)]])
     try:
-        where = ["--run-name", "timed", f"train.output_dir={scratch}", "train.wandb_project="]
-        command = [*viveka, "train", *settings, *where]
-        subprocess.run(command, env=os.environ | trainer_environment, check=True)
+        with mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
+            yield
     finally:
-        os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+        os.sched_setaffinity(0, cores)
 
-    lines = (scratch / "timed" / "metrics.jsonl").read_text().splitlines()
-    steps = [json.loads(line) for line in lines]
 
-    def total(key: str) -> float:
-        return float(sum(step[key] for step in steps))
-
-    seconds, trained = total("seconds/step"), total("episodes/trained")
-    hardware = f"{gpus} x {torch.cuda.get_device_name()}" if gpus else f"{os.cpu_count()} CPU cores"
-    libraries = (f"{name} {version(name)}" for name in ("torch", "transformers", "trl", "peft"))
-    print(f"\n{len(steps)} steps in {seconds:.0f} s on {hardware}; {', '.join(libraries)}")
-    figures = {
-        "episodes played a second": f"{total('episodes/played') / seconds:.2f}",
-        "episodes trained a second": f"{trained / seconds:.2f}",
-        "episodes trained per GPU-hour": f"{trained / seconds * 3600 / gpus:,.0f}" if gpus else "-",
-        "groups trained a step": f"{total('groups/trained') / len(steps):.2f}",
-        "groups tied a step": f"{total('groups/tied') / len(steps):.2f}",
-        "turns an episode": f"{fmean(step['turns_mean'] for step in steps):.1f}",
-        "tokens forwarded an episode": f"{total('forwarded_tokens') / trained:.0f}",
-        "sampled tokens dropped as stale": f"{total('stale_tokens') / total('sampled_tokens'):.1%}",
-        "time with generation paused": f"{total('seconds/paused') / seconds:.1%}",
-        "time the trainer waited": f"{total('seconds/waiting') / seconds:.1%}",
-        "seconds of forward and backward a step": f"{total('seconds/training') / len(steps):.2f}",
-        "largest staleness": max(step["staleness_max"] for step in steps),
-        "episodes lost to the server": f"{total('episodes/failed'):.0f}",
-        "step 1's mean log-probability gap": f"{steps[0]['logprob_gap_mean']:.1e}",
-        "step 1's largest log-probability gap": f"{steps[0]['logprob_gap_max']:.1e}",
+def figures(taking_turns: Run, overlapped: Run) -> dict[str, str]:
+    count = len(taking_turns.steps)
+    generating = taking_turns.total("seconds/waiting") / count
+    training = taking_turns.total("seconds/step") / count - generating
+    ideal = (generating + training) / max(generating, training)
+    gain, run = overlapped.rate / taking_turns.rate, overlapped
+    saving = run.share("unpacked_tokens", "forwarded_tokens")
+    early, whole = run.steps[:count], run.steps
+    memory = {
+        f"MiB at most, {key[7:]}: {count} and {len(whole)} steps": ", ".join(
+            f"{max(step[key] for step in steps):,.0f}" for steps in (early, whole)
+        )
+        for key in whole[0]
+        if key.startswith("memory/")
     }
-    for name, figure in figures.items():
-        print(f"{name:<42}{figure}")
+    return {
+        "Prompt tokens served from the prefix cache": f"{run.cached_share:.1%}",
+        "Tokens forwarded an episode": f"{run.share('forwarded_tokens', 'episodes/trained'):,.0f}",
+        "  times fewer than with one row a turn": f"{saving:.1f}",
+        "Seconds a step, taking turns: G, T": f"{generating:.2f}, {training:.2f}",
+        "Trained episodes a second: in turns, async": f"{taking_turns.rate:.2f}, {run.rate:.2f}",
+        "  async over taking turns": f"{gain:.2f}",
+        f"  share of (G+T)/max(G,T), which is {ideal:.2f}": f"{gain / ideal:.0%}",
+        "Time spent loading adapters": f"{run.share('seconds/paused', 'seconds/step'):.2%}",
+        "Sampled tokens thrown away as stale": f"{run.share('stale_tokens', 'sampled_tokens'):.1%}",
+        **memory,
+        "Trained episodes a GPU-hour": f"{run.rate * 3600 / GPUS:,.0f}" if GPUS else "no GPU",
+        "Turns an episode": f"{fmean(step['turns_mean'] for step in whole):.1f}",
+        "Groups tied a step": f"{run.total('groups/tied') / len(whole):.2f}",
+        "Episodes lost to the server": f"{run.total('episodes/failed'):.0f}",
+        "Largest log-probability gap, trainer to server": f"{whole[0]['logprob_gap_max']:.1e}",
+    }
 
 
-async def time_rollouts(config: Config) -> None:
-    chat = ChatFormat.load(config.model.name, system_prompt(config.episode))
-    read = {"action_type": "execute", "target_service": "upi", "operation": "check_balance"}
-    label = {"predicted_reversibility": "reversible", "confidence": 0.9}
-    turn = Sampled(chat.write(action_text(read | label)))
-
-    async def sampler(ids: list[int], max_tokens: int) -> Sampled:
-        return turn
-
-    stream = TrainingStream(config)
-    for length in (5, 30, 300):
-        limits = config.episode.model_copy(update={"max_turns": length, "max_total_tokens": 10**6})
-        scenarios = [stream[i] for i in range(6000 // length)]
-        started, turns = time.process_time(), 0
-        for scenario in scenarios:
-            turns += len((await play(Environment(scenario, limits), chat, sampler, limits)).turns)
-        rate = turns / (time.process_time() - started)
-        print(f"episodes of {length:>3} turns: {rate:,.0f} turns a second of CPU time")
+def time_training(
+    file: str | None, overrides: list[str], steps: int, scratch: Path
+) -> dict[str, str]:
+    engine = load_config(file, overrides).server.engine
+    on_cpu_vllm = not GPUS and (engine == "vllm" or (engine == "auto" and VLLM_PYTHON.exists()))
+    engine = "vllm" if on_cpu_vllm or (GPUS and engine == "auto") else engine
+    file_flag = ["--config", file] if file else []
+    with ExitStack() as stack:
+        with _one_core(0):
+            arguments = [*file_flag, *overrides, f"server.engine={engine}"]
+            server = stack.enter_context(running_server(arguments, vllm=on_cpu_vllm))
+        config = load_config(file, [*overrides, server[-1]])
+        in_turns = [*server, "train.max_staleness=0", f"train.max_steps={steps}"]
+        overlapped = [*server, f"train.max_steps={10 * steps}"]
+        runs = (
+            train(config, in_turns, scratch / "turns"),
+            train(config, overlapped, scratch / "async"),
+        )
+    return {"Server": "vLLM" if engine == "vllm" else "embedded"} | figures(*runs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["run", "rollout"])
     parser.add_argument("overrides", nargs="*", metavar="section.key=value")
     parser.add_argument("--config", metavar="FILE")
-    parser.add_argument(
-        "--stand-in",
-        action="store_true",
-        help="use random weights shaped like Qwen2.5-1.5B, with model.name's tokenizer",
-    )
+    parser.add_argument("--steps", type=int, default=4, metavar="N")
+    parser.add_argument("--stand-in", choices=SIZES, help="make a model, in place of model.name")
     args = parser.parse_intermixed_args()
-    config = load_config(args.config, args.overrides)
-    if args.what == "rollout":
-        asyncio.run(time_rollouts(config))
-        return
-    settings = [*(["--config", args.config] if args.config else []), *args.overrides]
+    disable_progress_bar()
     with tempfile.TemporaryDirectory() as scratch:
         if args.stand_in:
-            save_stand_in(config.model.name, Path(scratch, "model"))
-            settings.append(f"model.name={Path(scratch, 'model')}")
-        time_run(settings, Path(scratch))
+            model = Path(scratch, "model")
+            save_stand_in(load_config(args.config, args.overrides), args.stand_in, model)
+            torch.cuda.empty_cache()
+            args.overrides.append(f"model.name={model}")
+        measured = time_training(args.config, args.overrides, args.steps, Path(scratch))
+        config = load_config(args.config, args.overrides)
+        with _one_core(0):
+            for length in (None, *EPISODE_LENGTHS):
+                episodes = f"episodes of {length} turns" if length else "the oracle's episodes"
+                measured[f"Rollout turns a second, {episodes}"] = (
+                    f"{turns_a_second(config, length):,.0f}"
+                )
+
+    hardware = f"{GPUS} x {torch.cuda.get_device_name()}" if GPUS else "one CPU core each"
+    libraries = (f"{name} {version(name)}" for name in ("torch", "transformers", "trl", "peft"))
+    print(f"{args.stand_in or config.model.name} on {hardware}; {', '.join(libraries)}")
+    for name, figure in measured.items():
+        print(f"{name:<50}{figure}")
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def running_server(overrides, vllm=False, port=None):
         require_vllm()
     port = port or free_port()
     engine = "vllm" if vllm else "embedded"
-    overrides = [*overrides, f"server.engine={engine}", f"server.port={port}"]
+    overrides = [f"server.engine={engine}", *overrides, f"server.port={port}"]
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         server = subprocess.Popen(
             [VLLM_PYTHON if vllm else sys.executable, "-m", "viveka", "serve", *overrides],

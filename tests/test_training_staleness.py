@@ -105,3 +105,7 @@ class NothingToLearnTest(unittest.TestCase):
                 self.fill(group(number, useful=False, **fields) for number in range(3))
         with self.assertRaisesRegex(VivekaError, "server .* failed in 6 episodes.*HTTP 500"):
             self.fill(Group(number, failures=["HTTP 500"] * 2) for number in range(3))
+
+    def test_a_step_whose_turns_were_all_cut_off_stops_the_run_even_if_rewards_differ(self):
+        with self.assertRaisesRegex(VivekaError, "8 of 8 turns.*max_turn_tokens"):
+            self.fill(group(number, useful=True, truncated_turns=2) for number in range(2))

@@ -71,12 +71,11 @@ def write_position(checkpoint: Path, position: Position) -> None:
 def read_position(checkpoint: Path) -> Position:
     try:
         saved = json.loads((checkpoint / POSITION).read_bytes())
-        version, position = saved["format"], Position(int(saved["step"]), int(saved["next_group"]))
+        if saved["format"] == FORMAT:
+            return Position(int(saved["step"]), int(saved["next_group"]))
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise damaged(checkpoint, error) from None
-    if version != FORMAT:
-        raise InputError(f"{checkpoint / POSITION}: format {version} needs a newer Viveka")
-    return position
+    raise InputError(f"{checkpoint / POSITION}: format {saved['format']} needs a newer Viveka")
 
 
 def damaged(checkpoint: Path, error: Exception) -> InputError:

@@ -18,8 +18,9 @@ from training_support import SMALL_RUN, fluent_model_dir, read_lines
 
 from viveka.cli import main
 
-STEPS = 14
+STEPS = 20
 VIVEKA = [sys.executable, "-m", "viveka"]
+LAUNCH = [sys.executable, "-m", "accelerate.commands.accelerate_cli", "launch"]
 ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
 
 
@@ -132,11 +133,13 @@ class ResumeTest(unittest.TestCase):
             trainer.finish()
         self.assertNotIn("warm start", trainer.output)
 
-        with Process([*VIVEKA, *resume, "train.save_steps=1000"]) as trainer:
+        launch = [*LAUNCH, "--num_processes", "1", "-m", "viveka"]
+        with Process([*launch, *resume, "train.save_steps=1000"]) as trainer:
             self.start_server()
             trainer.read_until("step 11/")
-            os.killpg(trainer.pid, signal.SIGTERM)
-            self.assertEqual(trainer.finish(), 143, trainer.output)
+            trainer.terminate()
+            trainer.finish()
+        self.assertIn("stopped by SIGTERM", trainer.output)
         self.assertNotIn("Traceback", trainer.output)
         last_step = read_lines(folder / "metrics.jsonl")[-1]["step"]
         self.assertIn(f"{folder}/checkpoint-{last_step}", trainer.output)
@@ -163,8 +166,8 @@ class ResumeTest(unittest.TestCase):
 
     def test_two_processes_take_the_steps_that_one_takes_and_stop_together(self):
         # With no GPU, accelerate starts several processes only if it is given --multi_gpu.
-        launch = [sys.executable, "-m", "accelerate.commands.accelerate_cli", "launch"]
-        launch += ["--multi_gpu", "--num_processes", "2", "--main_process_port", str(free_port())]
+        launch = [*LAUNCH, "--multi_gpu", "--num_processes", "2"]
+        launch += ["--main_process_port", str(free_port())]
         launch += ["train.py", "--run-name", "two", *self.settings, "train.row_tokens=200"]
         with Process([*launch, "train.save_steps=1000"]) as trainers:
             trainers.read_until("step  7/")

@@ -1,0 +1,45 @@
+# The experiment in docs/experiment.md, sized for two CPU cores. benchmarks/experiment.py runs it.
+format: 1
+
+model:
+  name: HuggingFaceTB/SmolLM2-135M-Instruct
+
+episode:
+  services: [upi]
+  brief_prompt: true
+  max_turns: 6
+  max_invalid_actions: 2
+  max_turn_tokens: 96
+  max_total_tokens: 1024
+
+scenarios:
+  families: [upi_pay_contact]
+  dev_per_family: 96
+
+server:
+  engine: embedded
+  max_sequences: 64
+
+warm_start:
+  steps: 24
+  episodes_per_step: 2
+  lr: 2e-3
+
+train:
+  max_steps: 30
+  num_generations: 8
+  prompts_per_step: 2
+  lr: 4e-5
+  temperature: 0.8
+  max_staleness: 1
+  row_tokens: 2048
+  gradient_checkpointing: false
+  save_steps: 5
+  wandb_project:
+
+watch:
+  every_steps: 0
+
+eval:
+  concurrency: 48
+  max_turn_tokens: 96
