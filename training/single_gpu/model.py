@@ -23,7 +23,9 @@ def load_model(config: Config) -> Any:
     dtype = getattr(torch, resolve_dtype(config))
     try:
         model = (_plain if why_no_unsloth() else _with_unsloth)(config, dtype)
-    except (OSError, ValueError) as error:
+    except torch.OutOfMemoryError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:  # the last is Unsloth's word for these
         raise InputError(f"model.name: cannot load {config.model.name}: {error}") from None
     shape = model.config.get_text_config()
     if set(getattr(shape, "layer_types", None) or []) - {"full_attention"}:

@@ -58,6 +58,8 @@ def trainer_arguments(config: Config, folder: Path) -> GRPOConfig:
         temperature=train.temperature,
         # As in the async mode. Unsloth has other defaults for most of these.
         loss_type="dapo",  # the mean over the step's sampled tokens
+        mask_truncated_completions=False,
+        epsilon_high=0.2,
         beta=0.0,
         optim="adamw_torch",
         weight_decay=0.0,
