@@ -15,7 +15,7 @@ class CalibrationTest(unittest.TestCase):
     def test_confidence_settles_near_the_rate_of_the_event(self):
         with served(forecast_task) as task:
             _, before = task.evaluate("train.json", repeats=20)
-            run = task.train(seed=1)  # in seed 0's first 400 draws the event holds 74% of the time
+            run = task.train()
             self.assertEqual(run.status, 0, run.output)
             metrics, after = task.evaluate("train.json", run, repeats=20)
         before, after = final_confidences(before), final_confidences(after)
@@ -24,5 +24,5 @@ class CalibrationTest(unittest.TestCase):
         self.assertLess(fmean(before), 0.6)
         self.assertLess(share_near(before), 0.4)
         self.assertAlmostEqual(metrics["solved_rate"], 0.7, delta=0.03)
-        self.assertAlmostEqual(fmean(after), 0.7, delta=0.07)
+        self.assertAlmostEqual(fmean(after), 0.7, delta=0.1)  # one step of its confidences
         self.assertGreater(share_near(after), 0.7)
