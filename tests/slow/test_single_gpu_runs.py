@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import torch
 from safetensors.torch import load_file
@@ -37,6 +38,8 @@ class Notebook(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.out = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        # This environment is installed with no bytecode, and compiling it takes 12 s each time.
+        cls.enterClassContext(mock.patch.dict(os.environ, PYTHONDONTWRITEBYTECODE=""))
         cells = json.loads((ROOT / "notebooks/kaggle.ipynb").read_text())["cells"]
         first, *rest = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
         cls.names = {}

@@ -43,7 +43,9 @@ class Player:
             seeds = random.Random(f"{self._config.train.seed}/{number}/{member}")
             async with slots:
                 stream = self._curriculum.begin(number, self._chat)
-                return await finish(stream, lambda *turn: sample(*turn, seeds.getrandbits(63)))
+                return await finish(
+                    stream, lambda ids, room: sample(ids, room, seeds.getrandbits(63))
+                )
 
         async def group(number: int) -> Group:
             streams = await asyncio.gather(*(episode(number, n + 1) for n in range(size)))
