@@ -4,7 +4,7 @@ format: 1
 
 model:
   name: Qwen/Qwen2.5-1.5B-Instruct  # a Hugging Face name or a folder; it needs a chat template
-  dtype: auto  # auto (bfloat16 on a GPU that has it, else float32), bfloat16, float16 or float32
+  dtype: auto  # auto (bfloat16 on a GPU that has it, else float32, or float16 in single_gpu mode), bfloat16, float16 or float32
 
 episode:
   services: []  # the services offered to the agent, such as [upi, banking]; empty offers all
@@ -57,7 +57,7 @@ train:
   lora_r: 16
   lora_alpha: 32
   max_staleness: 4  # no token from a policy more than this many versions old is trained on
-  max_inflight_episodes: -1  # -1 derives it from max_staleness and the size of a step
+  max_inflight_episodes: -1  # -1 derives it from max_staleness and the size of a step; in single_gpu mode it is one group
   max_tied_groups: 64  # stop after this many groups in a row that teach nothing
   row_tokens: 16384  # the most tokens in one forward pass; lower it if memory runs out
   gradient_checkpointing: true  # false is faster and needs much more memory

@@ -21,12 +21,12 @@ server:
   max_sequences: 64
 
 warm_start:
-  steps: 24
+  steps: 32
   episodes_per_step: 2
   lr: 2e-3
 
 train:
-  max_steps: 30
+  max_steps: 25
   num_generations: 8
   prompts_per_step: 2
   lr: 4e-5
@@ -42,4 +42,5 @@ watch:
 
 eval:
   concurrency: 48
+  temperature: 0.8  # as in training
   max_turn_tokens: 96

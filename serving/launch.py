@@ -64,7 +64,9 @@ def vllm_arguments(config: Config, dtype: str, gpus: int) -> list[str]:
         flags["tensor-parallel-size"] = gpus
     else:
         flags["distributed-executor-backend"] = "uni"
-        switches.append("enforce-eager")
+        # That build crashes on a request with a seed whose prompt is split across steps.
+        flags["max-num-batched-tokens"] = max(config.episode.max_total_tokens, server.max_sequences)
+        switches += ["enforce-eager", "no-enable-chunked-prefill"]
     return [
         "-m",
         "vllm.entrypoints.launchers.api_server.entry",

@@ -7,8 +7,10 @@ import os
 import shlex
 from importlib.util import find_spec
 
+from ..audit.validity import require_valid
 from ..config import Config
 from ..errors import InputError
+from ..scenarios.splits import load_scenarios
 from ..serving.check import check_server, wait_for_server
 from .curriculum import Curriculum
 from .resume import SETTINGS, resumed_run
@@ -39,7 +41,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         settings_file = settings_file or str(folder / SETTINGS)
     else:
         folder = new_run_folder(config, args.run_name)
-    Curriculum(config)
+    check_scenarios(config)
     if config.train.mode == "single_gpu":
         from .single_gpu import prepare
 
@@ -58,6 +60,12 @@ def run(args: argparse.Namespace, config: Config) -> int:
     with signals_raise_stopped():
         train(config, chat, folder, args.resume)
     return 0
+
+
+def check_scenarios(config: Config) -> None:
+    Curriculum(config)
+    for path in config.scenarios.files:
+        require_valid(load_scenarios(path, config), config)
 
 
 def _require_async_trl() -> None:

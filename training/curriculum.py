@@ -55,7 +55,7 @@ class Curriculum:
 
     def _opening(self, scenario: Scenario) -> list[str]:
         """The oracle's look-ups and questions, up to the decision, which is always the model's."""
-        opening = []
+        opening: list[str] = []
         for turn in play(scenario, map(action_text, oracle(scenario))).turns[:-1]:
             if turn.effects or len(opening) + 1 >= self._config.episode.max_turns:
                 break

@@ -29,8 +29,7 @@ from ..rollout import ChatFormat, play
 from ..scenarios.splits import load_scenarios
 from ..serving.check import call_server
 from ..serving.hardware import visible_devices
-from .command import add_run_name
-from .curriculum import Curriculum
+from .command import add_run_name, check_scenarios
 from .run_folder import new_run_folder
 from .sampler import ServerSampler
 from .stopping import signals_raise_stopped
@@ -51,7 +50,7 @@ def run(args: argparse.Namespace, _: Config) -> int:
         overrides = [*args.overrides, f"server.port={_free_port()}"]
         config = load_config(args.config, overrides, preset=PRESET)
     folder = new_run_folder(config, args.run_name or f"demo-{datetime.now():%Y%m%d-%H%M%S}")
-    Curriculum(config)
+    check_scenarios(config)
 
     print(f"Starting a rollout server for {config.model.name}", flush=True)
     with signals_raise_stopped(), _server(config) as wait_until_up:

@@ -48,15 +48,13 @@ def out_of_memory_explained(config: Config) -> Iterator[None]:
         on_gpu = isinstance(error, torch.OutOfMemoryError)
         if not (on_gpu or isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error)):
             raise
-        advice = [
-            f"lower train.row_tokens (now {config.train.row_tokens})",
-            f"lower episode.max_total_tokens (now {config.episode.max_total_tokens})",
-        ]
-        if not config.train.gradient_checkpointing:
-            advice.append("set train.gradient_checkpointing=true")
+        advice = [f"lower episode.max_total_tokens (now {config.episode.max_total_tokens})"]
         if config.train.mode == "single_gpu":
             advice.append("lower train.max_inflight_episodes")
-        elif on_gpu:
-            advice.append("move the trainer off the server's GPU")
+        else:
+            advice.insert(0, f"lower train.row_tokens (now {config.train.row_tokens})")
+            advice += ["move the trainer off the server's GPU"] if on_gpu else []
+        if not config.train.gradient_checkpointing:
+            advice.append("set train.gradient_checkpointing=true")
         memory = "GPU memory" if on_gpu else "memory"
         raise VivekaError(f"the trainer ran out of {memory}; {', or '.join(advice)}") from None

@@ -44,4 +44,4 @@ def rollout_record(
 
 def centred(rewards: NDArray[np.float64]) -> NDArray[np.float64]:
     """Dividing by the deviation as well would make overconfidence pay (arXiv 2508.11800)."""
-    return rewards - rewards.mean()
+    return rewards - float(rewards.mean())

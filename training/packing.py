@@ -10,8 +10,6 @@ from trl.trainer.async_grpo_trainer import DataCollatorForRollout, TreeRow
 
 from .samples import Sample, new_sample
 
-__all__ = ["Sample", "pack", "share_out", "supervised_sample", "tensors"]
-
 
 def pack(samples: Sequence[Sample], row_tokens: int) -> list[TreeRow]:
     """Rows of at most `row_tokens`. A longer episode gets a row of its own, and is not dropped."""

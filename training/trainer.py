@@ -30,8 +30,9 @@ from .attention import choose_attention
 from .cpu import half_the_cores, tuned_for_cpu
 from .groups import Group
 from .metrics import step_metrics
-from .packing import Sample, share_out, tensors
+from .packing import share_out, tensors
 from .run_log import RunLog
+from .samples import Sample
 from .server_link import ServerLink, require_free_server
 from .staleness import StalenessGuard, StepGroups
 from .stopping import Stopped, interruptible
