@@ -25,10 +25,10 @@ from statistics import fmean
 from unittest import mock
 
 import torch
-from training_speed.rollout_loop import turns_a_second
-from training_speed.stand_in import SIZES, save_stand_in
 from transformers.utils.logging import disable_progress_bar
 
+from viveka.benchmarks.training_speed.rollout_loop import turns_a_second
+from viveka.benchmarks.training_speed.stand_in import SIZES, save_stand_in
 from viveka.config import Config, load_config
 from viveka.serving.check import call_server
 

@@ -43,7 +43,7 @@ class _InstantLoop(EpisodeLoop):
     async def _no_server(self, *_: Any, **__: Any) -> None:
         pass
 
-    close = _check_sampling_replay = _init_kv_cap = _control_loop = _no_server  # type: ignore[assignment]
+    close = _check_sampling_replay = _init_kv_cap = _control_loop = _no_server
 
 
 def turns_a_second(config: Config, length: int | None) -> float:

@@ -41,7 +41,7 @@ def save_stand_in(config: Config, size: str, folder: Path) -> None:
     pieces.train_from_iterator(
         [prompt, *texts], VOCABULARY, special_tokens=ends, show_progress=False
     )
-    tokenizer = PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
+    tokenizer = PreTrainedTokenizerFast(
         tokenizer_object=pieces._tokenizer, eos_token=ends[1], chat_template=CHATML
     )
     (width, feed_forward, layers, heads, key_heads), rate = SIZES[size]

@@ -1,4 +1,4 @@
-"""Real processes are killed, stopped and restarted, and the run must end as if they had not been."""
+"""Real processes are killed and restarted, and the run must end as if they had not been."""
 
 import contextlib
 import io
