@@ -26,7 +26,7 @@ warm_start:
   lr: 2e-3
 
 train:
-  max_steps: 25
+  max_steps: 20
   num_generations: 8
   prompts_per_step: 2
   lr: 4e-5

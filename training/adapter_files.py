@@ -27,19 +27,24 @@ def write_adapter(model: Any, folder: Path) -> None:
     (folder / WEIGHTS).write_bytes(save(_weights(model), {"format": "pt"}))
 
 
+def check_adapter(folder: Path, rank: int, alpha: int) -> None:
+    """What can be told without the model. It raises as `load_adapter` does."""
+    settings = json.loads((folder / SETTINGS).read_bytes())
+    if not isinstance(settings, dict) or settings.get("use_rslora"):
+        raise ValueError("it is not a plain LoRA")
+    if (theirs := (settings.get("r"), settings.get("lora_alpha"))) != (rank, alpha):
+        raise ValueError("it needs train.lora_r={} train.lora_alpha={}".format(*theirs))
+
+
 def load_adapter(model: Any, folder: Path) -> None:
     """Raises ValueError or OSError unless the folder holds just the weights that `model` trains."""
-    theirs, ours = json.loads((folder / SETTINGS).read_bytes()), model.active_peft_config
-    if (theirs.get("r"), theirs.get("lora_alpha")) != (ours.r, ours.lora_alpha):
-        raise ValueError(
-            f"it needs train.lora_r={theirs.get('r')} train.lora_alpha={theirs.get('lora_alpha')}"
-        )
+    check_adapter(folder, model.active_peft_config.r, model.active_peft_config.lora_alpha)
     try:
         weights = load_file(folder / WEIGHTS)
     except SafetensorError as error:
         raise ValueError(f"{WEIGHTS}: {error}") from None
-    if _shapes(weights) != _shapes(_weights(model)) or theirs.get("use_rslora"):
-        raise ValueError("it is not a plain LoRA on every linear layer of model.name")
+    if _shapes(weights) != _shapes(_weights(model)):
+        raise ValueError("it is not a LoRA on every linear layer of model.name")
     set_peft_model_state_dict(model, weights)
 
 

@@ -6,6 +6,8 @@ import importlib
 import logging
 import os
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ from ..env.prompt import system_prompt
 from ..errors import InputError, VivekaError
 from ..rollout import ChatFormat
 from ..serving.hardware import gpu_count
-from .adapter_files import load_adapter, save_adapter
+from .adapter_files import check_adapter, load_adapter, save_adapter
 from .checkpoints import Checkpoints
 from .dev_callback import DevCallback
 from .dev_watch import DevWatch
@@ -68,6 +70,9 @@ def train(config: Config, chat: ChatFormat, folder: Path, resume: bool = False) 
     checkpoint = last_checkpoint(folder) if resume else None
     position = read_position(checkpoint) if checkpoint else Position()
     run_log = RunLog(config, folder, position if resume else None)
+    if (start := config.train.start_adapter) and not checkpoint:
+        with _start_adapter_explained(start):  # before the run's name is taken
+            check_adapter(start.expanduser(), config.train.lora_r, config.train.lora_alpha)
 
     with out_of_memory_explained(config), mode.build(config, args, chat, run_log) as trainer:
         run_log.say(f"Training {config.model.name} {trainer.description}")
@@ -88,14 +93,20 @@ def train(config: Config, chat: ChatFormat, folder: Path, resume: bool = False) 
 
 def _prepare_adapter(trainer: Any, config: Config, run_log: RunLog) -> None:
     if start := config.train.start_adapter:
-        try:
+        with _start_adapter_explained(start):
             load_adapter(trainer.model, start.expanduser())
-        except (OSError, ValueError) as error:
-            raise InputError(f"train.start_adapter: cannot start from {start}: {error}") from None
     if config.warm_start.steps:
         for step, loss in enumerate(trainer.warm_start(), start=1):
             run_log.add_warm_start_step(step, loss)
         _save_adapter(trainer, run_log.folder / "warm_start")
+
+
+@contextmanager
+def _start_adapter_explained(start: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise InputError(f"train.start_adapter: cannot start from {start}: {error}") from None
 
 
 def _run_grpo(

@@ -25,7 +25,8 @@ from ..async_rollout import EpisodeLoop
 from ..config import Config
 from ..errors import InputError, VivekaError
 from ..rollout import ChatFormat
-from ..serving.hardware import has_gpu, resolve_dtype
+from ..serving.hardware import resolve_dtype
+from .arguments import common_arguments
 from .attention import choose_attention
 from .cpu import half_the_cores, tuned_for_cpu
 from .groups import Group
@@ -48,29 +49,16 @@ def trainer_arguments(config: Config, folder: Path) -> AsyncGRPOConfig:
         throttled = (train.max_staleness + 1) * train.prompts_per_step * train.num_generations
         in_flight = min(throttled, config.server.max_sequences)
     return AsyncGRPOConfig(
-        output_dir=str(folder),
-        seed=train.seed,
+        **common_arguments(config, folder),
         dtype=dtype,
-        bf16=dtype == "bfloat16",
-        fp16=dtype == "float16",
-        use_cpu=not has_gpu(),
         # None is TRL's default: on, under whichever name this transformers version reads.
         gradient_checkpointing=None if train.gradient_checkpointing else False,
         ddp_find_unused_parameters=False,
-        max_steps=train.max_steps,
-        learning_rate=train.lr,
-        num_generations=train.num_generations,
-        temperature=train.temperature,
         score_centering=False,  # GRPO's clipped objective
         max_staleness=train.max_staleness,
         max_concurrent_rollouts=in_flight,
         vllm_server_base_url=config.server.url,
         vllm_server_timeout=config.server.request_seconds,
-        save_strategy="no",  # see checkpoints.py
-        logging_steps=1,
-        logging_nan_inf_filter=False,
-        disable_tqdm=True,
-        report_to=[],
     )
 
 

@@ -104,6 +104,17 @@ class ResumeTest(unittest.TestCase):
         with contextlib.redirect_stdout(io.StringIO()):
             self.assertEqual(main(["report", str(self.runs / "calm")]), 0)
 
+    def test_a_run_starts_from_an_adapter_unless_that_does_not_fit(self):
+        start = self.runs / "calm" / "adapter"
+        settings = ["--run-name", "later", *self.settings, f"train.start_adapter={start}"]
+        status, output = self.train_here(*settings, "train.lora_r=4")
+        self.assertEqual(status, 2)
+        self.assertRegex(output, "train.start_adapter: .*needs train.lora_r=8")
+        status, output = self.train_here(*settings, "warm_start.steps=0", "train.max_steps=0")
+        self.assertEqual(status, 0, output)
+        folders = start, self.runs / "later" / "adapter"
+        torch.testing.assert_close(*(load_file(f / "adapter_model.safetensors") for f in folders))
+
     def test_a_run_outlives_kills_of_the_trainer_the_server_and_both_and_then_a_sigterm(self):
         folder = self.runs / "rough"
         resume = ["train", "--resume", "--run-name", "rough", f"train.output_dir={self.runs}"]

@@ -25,7 +25,8 @@ from ...config import Config
 from ...errors import VivekaError
 from ...evaluation.token_policy import SeededSampler
 from ...rollout import ChatFormat
-from ...serving.hardware import has_gpu, resolve_dtype
+from ...serving.hardware import resolve_dtype
+from ..arguments import common_arguments
 from ..demonstrations import Demonstration
 from ..groups import Group
 from ..metrics import step_metrics
@@ -43,19 +44,10 @@ LARGEST_GAP = 0.25
 
 
 def trainer_arguments(config: Config, folder: Path) -> GRPOConfig:
-    train, dtype = config.train, resolve_dtype(config)
     return GRPOConfig(
-        output_dir=str(folder),
-        seed=train.seed,
-        bf16=dtype == "bfloat16",
-        fp16=dtype == "float16",
-        use_cpu=not has_gpu(),
+        **common_arguments(config, folder),
         gradient_checkpointing=False,  # it is set on the model, and would be set over Unsloth's
-        max_steps=train.max_steps,
-        learning_rate=train.lr,
-        num_generations=train.num_generations,
-        per_device_train_batch_size=train.num_generations,  # TRL checks it; nothing uses it
-        temperature=train.temperature,
+        per_device_train_batch_size=config.train.num_generations,  # TRL checks it; nothing uses it
         # As in the async mode. Unsloth has other defaults for most of these.
         loss_type="dapo",  # the mean over the step's sampled tokens
         mask_truncated_completions=False,
@@ -66,11 +58,6 @@ def trainer_arguments(config: Config, folder: Path) -> GRPOConfig:
         lr_scheduler_type="constant",
         warmup_steps=0,
         gradient_accumulation_steps=1,
-        save_strategy="no",  # see checkpoints.py
-        logging_steps=1,
-        logging_nan_inf_filter=False,
-        disable_tqdm=True,
-        report_to=[],
     )
 
 
