@@ -3,6 +3,7 @@ format: 1
 
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
+  dtype: bfloat16  # twice as fast as float32 on a CPU that has it, and far slower on one that does not
 
 episode:
   services: [upi]
@@ -14,7 +15,7 @@ episode:
 
 scenarios:
   families: [upi_pay_contact]
-  dev_per_family: 96
+  dev_per_family: 160
 
 server:
   engine: embedded
@@ -26,7 +27,7 @@ warm_start:
   lr: 2e-3
 
 train:
-  max_steps: 20
+  max_steps: 60
   num_generations: 8
   prompts_per_step: 2
   lr: 4e-5
