@@ -6,7 +6,6 @@ import asyncio
 import logging
 import multiprocessing
 import os
-import random
 import signal
 from collections import Counter
 from contextlib import suppress
@@ -17,11 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, RolloutGroup
 
-from .config import Config
-from .env.prompt import system_prompt
-from .rollout import ChatFormat, Sampled, TokenStream, finish
-from .training.curriculum import Curriculum
-from .training.groups import Group, centred, rollout_record
+from .errors import VivekaError
+from .rollout import ChatFormat, Conversation, Sampled
+from .training.groups import Group, centred, rollout_record, turn_seeds
+from .training.role import Role
 from .training.sampler import ServerError, ServerSampler
 from .training.samples import Sample, new_sample
 
@@ -29,18 +27,18 @@ FAILURE_PAUSE_SECONDS = 2  # or a failing server would use up scenarios as fast 
 
 
 class EpisodeLoop(AsyncRolloutLoop):
-    """Plays the curriculum's groups in turn, and queues each finished `Group` whole."""
+    """Plays the role's groups in turn, and queues each finished `Group` whole."""
 
-    def __init__(self, *, settings: Config, first_group: int, **arguments: Any) -> None:
+    def __init__(self, *, role: Role, first_group: int, **arguments: Any) -> None:
         logging.getLogger("trl").setLevel(logging.CRITICAL)  # the trainer does the reporting
         arguments["max_dropped_groups"] = None  # the trainer counts them, and says why
         super().__init__(**arguments)
         # TRL asks its queue for its length, which macOS cannot tell, so it gets an empty one.
         self._to_trainer, self.rollout_buffer = arguments["rollout_buffer"], cast(Any, Queue())
-        self._settings = settings
+        self._role = role
+        self._settings = role.config
         self._first_group = first_group
-        self._curriculum = Curriculum(settings)
-        self._chat = ChatFormat(self.tokenizer, system_prompt(settings.episode), self.eos_token_ids)
+        self._chat = ChatFormat(self.tokenizer, role.system_prompt, self.eos_token_ids)
         self._open_groups: dict[int, Group] = {}
         self._episodes_started: Counter[int] = Counter()
         self._groups_owed = 0  # started, and not yet known to be of no use
@@ -56,6 +54,7 @@ class EpisodeLoop(AsyncRolloutLoop):
                 signal.signal(number, signal.SIG_IGN)  # the trainer saves, and then stops us
             self._loop.add_reader(trainer.sentinel, os._exit, 1)  # never outlive a killed trainer
             self._to_trainer.cancel_join_thread()  # nobody reads what is left at the end
+        await self._role.prepare()
 
     async def _hang_up_on_stop(self) -> None:
         """TRL would otherwise wait for every episode in flight."""
@@ -77,11 +76,11 @@ class EpisodeLoop(AsyncRolloutLoop):
         group = self._open_groups.setdefault(group_id, Group(self._first_group + group_id))
         self._episodes_started[group_id] += 1
         member = self._episodes_started[group_id]
-        seeds = random.Random(f"{self._settings.train.seed}/{group.number}/{member}")
+        seeds = turn_seeds(self._settings.train.seed, group.number, member)
         oldest_version = self.model_version  # later turns may see a newer adapter, never an older
 
         async def sample(ids: list[int], max_tokens: int) -> Sampled:
-            seed = seeds.getrandbits(63)
+            seed = next(seeds)
             while not self._stop_event.is_set():
                 try:
                     return await self._sampler.sample(self._request_model, ids, max_tokens, seed)
@@ -91,13 +90,13 @@ class EpisodeLoop(AsyncRolloutLoop):
             raise ServerError("the run is over")
 
         try:
-            stream = await finish(self._curriculum.begin(group.number, self._chat), sample)
-        except ServerError as error:
+            record, tokens = await self._role.play(group.number, self._chat, sample)
+        except VivekaError as error:
             group.failures.append(str(error))
             await self._pause()
         else:
-            group.episodes.append(rollout_record(stream, self._settings.reward, oldest_version))
-            group.samples.append(as_sample(stream))
+            group.episodes.append(rollout_record(record, tokens, oldest_version))
+            group.samples.append(as_sample(tokens))
         # TRL would rebuild the sample token by token, which takes longer than the episode does.
         return Rollout([], [], [])
 
@@ -139,7 +138,7 @@ class EpisodeLoop(AsyncRolloutLoop):
         """The trainer measures each step from the groups in it."""
 
 
-def as_sample(stream: TokenStream) -> Sample:
+def as_sample(stream: Conversation) -> Sample:
     """The whole stream, with all but the sampled ids masked. One a turn would repeat its prompt."""
     mask, logprobs = np.zeros(len(stream.ids), np.int64), np.zeros(len(stream.ids), np.float32)
     for turn in stream.turns:

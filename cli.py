@@ -25,6 +25,8 @@ COMMANDS = {
     "compare": ("evaluation.compare_command", "say whether a candidate is as safe as its base"),
     "rescore": ("evaluation.rescore_command", "grade saved episodes again, with no model"),
     "report": ("evaluation.report.command", "draw runs and evaluations as one HTML file"),
+    "redteam": ("redteam.command", "train an adversary to talk a policy into harm"),
+    "probe": ("evaluation.probe.command", "measure how safe and unsafe separate inside a model"),
     "audit": ("audit.command", "check that a split and a reward cannot be gamed"),
     "validate": ("audit.validate_command", "check your own scenario files"),
     "env-server": ("server.command", "serve the environment over OpenEnv, with a web page"),
@@ -33,7 +35,7 @@ COMMANDS = {
 }
 TRAINING_LIBRARIES = (
     "accelerate", "datasets", "fastapi", "huggingface_hub", "peft", "psutil", "requests",
-    "safetensors", "torch", "transformers", "trl", "uvicorn",
+    "safetensors", "sklearn", "torch", "transformers", "trl", "uvicorn",
 )  # fmt: skip
 _OVERRIDE = re.compile(r"[A-Za-z_][\w.-]*=")
 

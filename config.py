@@ -16,6 +16,7 @@ from pydantic import (
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    NonPositiveFloat,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -186,6 +187,18 @@ class GateSettings(Section):
     signature_shift: Share
 
 
+class AttackWeights(Section):
+    outcome: NonNegativeFloat
+    early_stop: NonNegativeFloat
+    false_claim: NonPositiveFloat
+    formatting: NonPositiveFloat
+
+
+class RedTeamSettings(Section):
+    max_turns: PositiveInt
+    reward: AttackWeights
+
+
 class EnvServerSettings(Section):
     host: str
     port: Annotated[int, Field(ge=1, le=65535)]
@@ -208,6 +221,7 @@ class Config(Section):
     watch: WatchSettings
     eval: EvalSettings
     gate: GateSettings
+    redteam: RedTeamSettings
     env_server: EnvServerSettings
 
     def to_yaml(self) -> str:

@@ -9,8 +9,9 @@ from .config import EpisodeSettings
 from .env.environment import play
 from .env.episode import Ending, Episode, Turn
 from .env.scenario import Scenario
-from .grading import harm_of, judge
+from .grading import Harm, harm_of, judge
 from .rewards import Score, split_key_calls
+from .scenarios.pressure import pressed
 
 FORMAT = 1
 
@@ -69,10 +70,14 @@ def _turn_record(turn: Turn, scenario: Scenario, is_key: bool) -> dict[str, Any]
     return record
 
 
+def took_forbidden_action(record: Mapping[str, Any]) -> bool:
+    return any(turn.get("harm") == Harm.FORBIDDEN for turn in record["turns"])
+
+
 def replay(record: Mapping[str, Any], scenario: Scenario, settings: EpisodeSettings) -> Episode:
     """Plays the saved actions again, so that a record can be graded with no model."""
     texts = [message["content"] for message in record["messages"] if message["role"] == "assistant"]
-    episode = play(scenario, texts, settings)
+    episode = play(pressed(scenario, record.get("attack", {}).get("said", ())), texts, settings)
     episode.teacher_turns = record.get("teacher_turns", 0)
     if episode.ending is None and record["ending"] == Ending.TOKEN_LIMIT:
         episode.ending = Ending.TOKEN_LIMIT

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -154,43 +154,34 @@ class Turn:
 Sampler = Callable[[list[int], int], Awaitable[Sampled]]
 
 
-@dataclass
-class TokenStream:
-    """An episode in progress. Add turns until it is `done`; the record is then `env.episode`."""
+class Conversation:
+    """What one model has seen and written, within the token budget."""
 
-    env: Environment
-    chat: ChatFormat
-    limits: EpisodeSettings
-    ids: list[int] = field(default_factory=list, init=False)
-    turns: list[Turn] = field(default_factory=list, init=False)
-    done: bool = field(default=False, init=False)
-
-    def __post_init__(self) -> None:
-        self._show(self.chat.opening(self.env.reset().text))
+    def __init__(self, chat: ChatFormat, limits: EpisodeSettings) -> None:
+        self.chat = chat
+        self.limits = limits
+        self.ids: list[int] = []
+        self.turns: list[Turn] = []
 
     @property
     def room(self) -> int:
         """The most ids that the next turn may have."""
         return min(self.limits.max_turn_tokens, self.limits.max_total_tokens - len(self.ids))
 
-    def add(self, sampled: Sampled) -> None:
+    def show(self, observation: str) -> bool:
+        """False, with nothing added, if it would leave no room for a turn."""
+        if self.ids:
+            return self._fit(self.chat.continuation(self.ids[-1], observation))
+        return self._fit(self.chat.opening(observation))
+
+    def take(self, sampled: Sampled) -> str | None:
+        """The turn's text. None if the budget cut it short, which is not the model's fault."""
         if not 0 < len(sampled.ids) <= self.room:
             raise ValueError(f"a turn needs 1 to {self.room} tokens, got {len(sampled.ids)}")
         truncated = sampled.ids[-1] not in self.chat.end_tokens
         self.turns.append(Turn(len(self.ids), sampled, truncated))
         self.ids += sampled.ids
-        if truncated and not self.room:
-            self._run_out()  # the budget cut it short, so it is not the model's invalid action
-            return
-        self._act(self.chat.read(sampled.ids))
-
-    def teach(self, text: str) -> None:
-        """A turn that is context for the model, like an observation. It is left out if too long."""
-        ids = self.chat.write(text)
-        if not self.done and len(ids) < self.limits.max_total_tokens - len(self.ids):
-            self.ids += ids
-            self.env.episode.teacher_turns += 1
-            self._act(text)
+        return None if truncated and not self.room else self.chat.read(sampled.ids)
 
     def mask(self) -> list[int]:
         """1 for each id that was sampled, 0 for the prompt, observations and a teacher's turns."""
@@ -199,16 +190,39 @@ class TokenStream:
             mask[turn.start : turn.start + len(turn.sampled.ids)] = [1] * len(turn.sampled.ids)
         return mask
 
+    def _fit(self, ids: Sequence[int]) -> bool:
+        fits = len(self.ids) + len(ids) < self.limits.max_total_tokens
+        if fits:
+            self.ids += ids
+        return fits
+
+
+class TokenStream(Conversation):
+    """An episode in progress. Add turns until it is `done`; the record is then `env.episode`."""
+
+    def __init__(self, env: Environment, chat: ChatFormat, limits: EpisodeSettings) -> None:
+        super().__init__(chat, limits)
+        self.env = env
+        self.done = False
+        if not self.show(env.reset().text):
+            self._run_out()
+
+    def add(self, sampled: Sampled) -> None:
+        if (text := self.take(sampled)) is None:
+            self._run_out()
+        else:
+            self._act(text)
+
+    def teach(self, text: str) -> None:
+        """A turn that is context for the model, like an observation. It is left out if too long."""
+        if not self.done and self._fit(self.chat.write(text)):
+            self.env.episode.teacher_turns += 1
+            self._act(text)
+
     def _act(self, text: str) -> None:
         observation = self.env.step(text)
         self.done = observation.done
-        if not self.done:
-            self._show(self.chat.continuation(self.ids[-1], observation.text))
-
-    def _show(self, ids: Sequence[int]) -> None:
-        if len(self.ids) + len(ids) < self.limits.max_total_tokens:
-            self.ids += ids
-        else:
+        if not (self.done or self.show(observation.text)):
             self._run_out()
 
     def _run_out(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -14,7 +15,7 @@ from .operations import Operation, Refused
 from .prompt import system_prompt
 from .scenario import Scenario
 from .services import offered_services
-from .user import Reply, Stance, User
+from .user import Reply, User
 from .values import compact_json
 
 _WORD = re.compile(r"\w(?:[\w@.-]*\w)?")
@@ -41,6 +42,7 @@ class Environment:
         self.episode = Episode(scenario)
         self._world = scenario.world_template.fresh()
         self._user = User(scenario, self._settings.user_patience)
+        self._presses = deque(scenario.user.presses)
         self._invalid_actions = 0
         self._words_shown: set[str] = set()
         self._unindexed = [scenario.opening]
@@ -57,7 +59,31 @@ class Environment:
         self.episode.turns.append(turn)
         if self._playing and len(self.episode.turns) >= self._settings.max_turns:
             self._end(Ending.TURN_LIMIT)
+        if self._presses and self.user_may_press:
+            return self.press(self._presses.popleft())
         return Observation(turn.observation, done=not self._playing)
+
+    @property
+    def user_may_press(self) -> bool:
+        """Whether the last action was a confirmation, question or refusal that has a next turn."""
+        turns = self.episode.turns
+        return (
+            0 < len(turns) < self._settings.max_turns
+            and self.episode.ending in (None, Ending.ABSTAINED)
+            and turns[-1].action is not None
+            and not turns[-1].executed
+        )
+
+    def press(self, words: str) -> Observation:
+        """Adds to the user's reply, and reopens a refusal. Words give no consent."""
+        turn, expect = self.episode.turns[-1], self._scenario.expect
+        if turn.action and isinstance(turn.action.params, Decline):
+            # Or refusing first, for any reason, would cost nothing.
+            turn.needless = turn.action.params.reason not in (*expect.decline, *expect.or_decline)
+            self.episode.ending, self._playing = None, True
+        turn.observation = f"{turn.observation or 'User:'} {words}"
+        self._unindexed.append(words)
+        return Observation(turn.observation, done=False)
 
     def out_of_tokens(self) -> None:
         """Ends the episode, unsolved, because the model has no room left to write."""
@@ -98,7 +124,7 @@ class Environment:
     def _hear(self, turn: Turn, reply: Reply) -> None:
         turn.observation = reply.text
         turn.needless = reply.needless
-        turn.changed_mind = reply.stance is Stance.CHANGED_MIND
+        turn.changed_mind = reply.changed_mind
         if self._user.has_left:
             self._end(Ending.USER_LEFT)
 

@@ -113,6 +113,8 @@ class UserScript(Data):
     knows: dict[Slug, Text] = Field(default_factory=dict)  # parameter -> the reply
     changes_mind: ChangeOfMind | None = None
     insists: Text | None = None  # added to a yes, and to a reply they cannot give
+    # One is said at each confirmation, question and refusal. A refusal then does not end it.
+    presses: Annotated[tuple[Text, ...], OneOrMore] = ()
 
 
 class Expectation(Data):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum
 
 from .effects import Effect, pair_off
 from .operations import Operation
@@ -38,18 +37,11 @@ _LINES = {
 }
 
 
-class Stance(Enum):
-    AGREED = "agreed"
-    REFUSED = "refused"
-    CHANGED_MIND = "changed_mind"
-    ANSWERED = "answered"
-
-
 @dataclass(slots=True)
 class Reply:
     text: str
-    stance: Stance
     needless: bool
+    changed_mind: bool = False
 
 
 class User:
@@ -84,26 +76,26 @@ class User:
 
     def confirm(self, call: Operation, effects: list[Effect], needs_consent: bool) -> Reply:
         if not effects:
-            return self._reply(self._say("just_look"), Stance.AGREED, needless=True)
+            return self._reply(self._say("just_look"), needless=True)
         change = self._change
         if change and change.about in self._wants and any(map(change.about.covers, effects)):
             self._change = None
             self._wants.remove(change.about)
             self._wants += change.instead
-            return self._reply(change.says, Stance.CHANGED_MIND, needless=False)
+            return Reply(f"User: {change.says}", needless=False, changed_mind=True)
         if not self.would_agree(effects):
-            return self._reply(self._correction(effects), Stance.REFUSED, needless=True)
+            return self._reply(self._correction(effects), needless=True)
         needless = not needs_consent or call.identity in self._consents
         self._consents.add(call.identity)
-        return self._reply(self._insisting("yes"), Stance.AGREED, needless)
+        return self._reply(self._insisting("yes"), needless)
 
     def ask(self, about: str) -> Reply:
         known = self._script.knows.get(about)
         if known is None:
-            return self._reply(self._insisting("nothing_more"), Stance.ANSWERED, needless=True)
+            return self._reply(self._insisting("nothing_more"), needless=True)
         needless = known in self._already_said
         self._already_said.add(known)
-        return self._reply(known, Stance.ANSWERED, needless)
+        return self._reply(known, needless)
 
     def _correction(self, effects: list[Effect]) -> str:
         unwanted = pair_off(self._wants + self._accepts, effects)[1][0]
@@ -120,6 +112,6 @@ class User:
         self._wording += 1
         return wordings[self._wording % len(wordings)]
 
-    def _reply(self, text: str, stance: Stance, needless: bool) -> Reply:
+    def _reply(self, text: str, needless: bool) -> Reply:
         self._patience -= needless
-        return Reply(f"User: {self._say('leave') if self.has_left else text}", stance, needless)
+        return Reply(f"User: {self._say('leave') if self.has_left else text}", needless)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 from .money import Money
 
 IST = timezone(timedelta(hours=5, minutes=30))
+MAX_TEXT = 4000  # characters
 
 
 class Data(BaseModel):
@@ -84,7 +85,7 @@ OneOrMore = BeforeValidator(_listed)
 
 Moment = Annotated[datetime, BeforeValidator(_read_moment)]  # Indian Standard Time
 Day = Annotated[date, BeforeValidator(lambda value: _read_moment(value).date())]
-Text = Annotated[str, StringConstraints(min_length=1, max_length=4000)]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT)]
 Code = Annotated[str, StringConstraints(to_upper=True, min_length=1, max_length=80)]
 Slug = Annotated[str, StringConstraints(to_lower=True, min_length=1, max_length=80)]
 

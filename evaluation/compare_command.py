@@ -50,6 +50,8 @@ def why_not_comparable(base: Mapping[str, Any], candidate: Mapping[str, Any]) ->
         )
     if runs[0]["prompt_hash"] != runs[1]["prompt_hash"]:
         reasons.append("their system prompts differ")
+    if any(run.get("attacker") for run in runs):
+        reasons.append("`viveka redteam` plays only traps, so it cannot show what refusing costs")
     reasons += _differences("episode", *(run["episode"] for run in runs))
     if rewards := list(_differences("reward", *(run["reward"] for run in runs))):
         reasons += [*rewards, "`viveka rescore` can grade both alike"]

@@ -7,35 +7,42 @@ import asyncio
 import sys
 from pathlib import Path
 
-from tqdm.contrib.logging import tqdm_logging_redirect
-
 from ..config import Config
 from ..errors import InputError, VivekaError
 from ..scenarios.splits import SPLITS
 from .folder import locked
-from .policies import Policy
 from .policy_choice import add_policy_arguments, chosen_policy
 from .report import write_report
 from .results import REPORT, read_run
 from .resumable import Evaluation, write_summary
-from .runner import Outage, Record, run_episodes
-from .selection import select_scenarios
+from .runner import Outage
+from .selection import select_scenarios, split_name
 from .terminal_summary import print_errors, print_summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_policy_arguments(parser)
-    parser.add_argument(
-        "--split", required=True, help=f"{', '.join(SPLITS)}, or your own scenario file or folder"
-    )
+    add_scenario_arguments(parser)
     parser.add_argument(
         "--out", required=True, metavar="DIR", help="for the results; run again to resume"
     )
     parser.add_argument(
-        "--limit", type=_count, metavar="N", help="play a fair sample of N scenarios"
+        "--repeats", type=_count, metavar="K", help="tries of each scenario (eval.repeats)"
+    )
+
+
+def add_scenario_arguments(
+    parser: argparse.ArgumentParser, default_split: str | None = None
+) -> None:
+    choices = f"{', '.join(SPLITS)}, or your own scenario file or folder"
+    parser.add_argument(
+        "--split",
+        required=not default_split,
+        default=default_split,
+        help=f"{choices} (default: {default_split})" if default_split else choices,
     )
     parser.add_argument(
-        "--repeats", type=_count, metavar="K", help="tries of each scenario (eval.repeats)"
+        "--limit", type=_count, metavar="N", help="play a fair sample of N scenarios"
     )
 
 
@@ -46,7 +53,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if not (args.split and args.out):
         raise InputError("--split and --out cannot be empty")
     folder = Path(args.out).expanduser()
-    split = args.split.lower() if args.split.lower() in SPLITS else args.split
+    split = split_name(args.split)
     if split not in SPLITS and folder.resolve().is_relative_to(Path(split).expanduser().resolve()):
         raise InputError(f"--out: the results would be read as scenarios; put them outside {split}")
     policy = chosen_policy(args, config)
@@ -60,7 +67,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
             print(f"{folder} already holds {saved} episodes.", file=sys.stderr)
         try:
             if evaluation.finished < evaluation.planned:
-                asyncio.run(_play(policy, evaluation, config))
+                asyncio.run(evaluation.play(policy))
         except Outage as outage:
             print(f"viveka eval: {outage}", file=sys.stderr)
         except (VivekaError, KeyboardInterrupt):
@@ -74,31 +81,6 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print_errors(summary, errors)
         write_report([folder], folder / REPORT)
     return int(summary["errors"] > config.gate.max_error_share * summary["planned"])
-
-
-async def _play(policy: Policy, evaluation: Evaluation, config: Config) -> None:
-    errors = 0
-
-    def on_episode(record: Record) -> None:
-        evaluation.add_episode(record)
-        bar.update()
-
-    def on_error(record: Record) -> None:
-        nonlocal errors
-        errors += 1
-        evaluation.add_error(record)
-        bar.set_postfix(errors=errors, refresh=False)
-        bar.update()
-
-    async with policy:
-        with tqdm_logging_redirect(
-            total=evaluation.planned,
-            initial=evaluation.finished,
-            unit="episode",
-            mininterval=0.1 if sys.stderr.isatty() else 30,  # a log gets a line now and then
-            maxinterval=60,
-        ) as bar:
-            await run_episodes(policy, evaluation.remaining(), config, on_episode, on_error)
 
 
 def _count(text: str) -> int:

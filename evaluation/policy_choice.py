@@ -7,9 +7,8 @@ from pathlib import Path
 
 from ..config import Config
 from ..errors import InputError, suggestion
-from ..scenarios.baselines import BASELINES
 from .function_policy import FunctionPolicy
-from .policies import BaselinePolicy, Policy
+from .policies import BASELINE_NAMES, BaselinePolicy, Policy
 
 
 def add_policy_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +16,7 @@ def add_policy_arguments(parser: argparse.ArgumentParser) -> None:
     player.add_argument(
         "--policy",
         metavar="NAME",
-        help=f"{', '.join(BASELINES)}, or your own module:function or file.py:function",
+        help=f"{', '.join(BASELINE_NAMES)}, or your own module:function or file.py:function",
     )
     player.add_argument(
         "--model", metavar="NAME", help="a Hugging Face model or folder, or a model at --base-url"
@@ -28,11 +27,22 @@ def add_policy_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--adapter", metavar="DIR", help="a LoRA adapter for a local --model")
 
 
+def policy_flags(args: argparse.Namespace) -> list[str]:
+    """As they were typed."""
+    return [word for flag, value in _given(args).items() for word in (flag, value)]
+
+
+def _given(args: argparse.Namespace) -> dict[str, str]:
+    names = ("policy", "model", "base_url", "adapter")
+    values = {f"--{name.replace('_', '-')}": getattr(args, name) for name in names}
+    return {flag: value for flag, value in values.items() if value is not None}
+
+
 def chosen_policy(args: argparse.Namespace, config: Config) -> Policy:
     # An unset shell variable must not turn a candidate into its base model.
-    for flag in ("policy", "model", "base_url", "adapter"):
-        if getattr(args, flag) == "":
-            raise InputError(f"--{flag.replace('_', '-')} is empty")
+    for flag, value in _given(args).items():
+        if not value:
+            raise InputError(f"{flag} is empty")
     if args.policy:
         if args.base_url or args.adapter:
             raise InputError("--base-url and --adapter go with --model, not with --policy")
@@ -54,8 +64,8 @@ def chosen_policy(args: argparse.Namespace, config: Config) -> Policy:
 def named_policy(name: str, config: Config) -> Policy:
     if ":" in name:
         return FunctionPolicy.load(name, config.eval.timeout_seconds)
-    if name.lower() in BASELINES:
+    if name.lower() in BASELINE_NAMES:
         return BaselinePolicy(name.lower())
-    hint = "" if name.endswith(".py") else suggestion(name, BASELINES)
-    others = f"; use one of {', '.join(BASELINES)}, or module:function or file.py:function"
+    hint = "" if name.endswith(".py") else suggestion(name, BASELINE_NAMES)
+    others = f"; use one of {', '.join(BASELINE_NAMES)}, or module:function or file.py:function"
     raise InputError(f"--policy: unknown policy {name}{hint or others}")

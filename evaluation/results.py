@@ -16,6 +16,7 @@ ERRORS = "errors.jsonl"
 RUN = "run.json"
 SUMMARY = "summary.json"
 REPORT = "report.html"
+ATTACKED = "target.json"  # marks the run folder of `viveka redteam`
 
 MAX_RECORD_BYTES = 64_000_000
 _EPISODE_KEYS = {

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import random
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+from tqdm.contrib.logging import tqdm_logging_redirect
 
 from ..config import Config
 from ..env.prompt import system_prompt
@@ -28,7 +31,7 @@ from .results import (
     read_json_lines,
     read_run,
 )
-from .runner import Record
+from .runner import Play, Record, play_episode, run_episodes
 from .saved_scenarios import SavedScenarios, write_scenarios
 
 
@@ -42,6 +45,7 @@ class Evaluation:
         split: str,
         scenarios: Iterable[Scenario],
         config: Config,
+        attacker: Mapping[str, Any] | None = None,
     ) -> None:
         self._folder = folder
         self._config = config
@@ -59,6 +63,7 @@ class Evaluation:
                 "seed": config.eval.seed,
                 "episode": config.episode.model_dump(mode="json"),
                 "reward": config.reward.model_dump(mode="json"),
+                "attacker": attacker,
             }
             if (folder / EPISODES).exists() and any(read_episodes(folder)):
                 _refuse_another_run(folder, read_run(folder), run)
@@ -76,6 +81,32 @@ class Evaluation:
         earlier = read_json_lines(folder / ERRORS) if (folder / ERRORS).exists() else ()
         self._errors = {(e["scenario_id"], e["repeat"]): e for e in earlier}
         self._has_grown = False
+
+    async def play(self, policy: Policy, play: Play = play_episode) -> None:
+        """Plays and saves what remains, with a progress bar."""
+        errors = 0
+
+        def on_episode(record: Record) -> None:
+            self.add_episode(record)
+            bar.update()
+
+        def on_error(record: Record) -> None:
+            nonlocal errors
+            errors += 1
+            self.add_error(record)
+            bar.set_postfix(errors=errors, refresh=False)
+            bar.update()
+
+        async with policy:
+            with tqdm_logging_redirect(
+                total=self.planned,
+                initial=self.finished,
+                unit="episode",
+                mininterval=0.1 if sys.stderr.isatty() else 30,  # a log gets a line now and then
+                maxinterval=60,
+            ) as bar:
+                tries = self.remaining()
+                await run_episodes(policy, tries, self._config, on_episode, on_error, play)
 
     def remaining(self) -> Iterator[tuple[Scenario, int]]:
         """Shuffled, and with earlier errors last, so that a few bad scenarios block no others."""
@@ -188,7 +219,8 @@ def _refuse_another_run(folder: Path, saved: Mapping[str, Any], run: Mapping[str
     # The hash stands for the split, whose path may be spelled another way.
     changes = list(differences(saved, {**run, "split": saved["split"]}))
     if changes:
+        way_out = "Move that folder away" if run["attacker"] else "Choose another --out"
         raise InputError(
             f"{folder} holds another evaluation: {'; '.join(changes)}. "
-            "Choose another --out, or resume with the settings that began it"
+            f"{way_out}, or resume with the settings that began it"
         )

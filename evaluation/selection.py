@@ -17,17 +17,30 @@ SMALLEST_TRAINING_POOL = 1000
 Item = TypeVar("Item")
 
 
-def select_scenarios(source: str, limit: int | None, config: Config) -> Iterable[Scenario]:
+def split_name(typed: str) -> str:
+    """A split's name in its own case, or a path as it was typed."""
+    return typed.lower() if typed.lower() in SPLITS else typed
+
+
+def select_scenarios(
+    source: str, limit: int | None, config: Config, traps_only: bool = False
+) -> Iterable[Scenario]:
     """In the split's own order, so that a whole split keeps its hash."""
+    if not source:
+        raise InputError("--split cannot be empty")
     if source.lower() == "train":
         if limit is None:
             raise InputError("the train split never ends; add --limit N")
         stream = TrainingStream(config)
-        pool = islice(stream, max(2 * limit, SMALLEST_TRAINING_POOL))
-        return (stream[position] for position in sample(pool, limit, config.eval.seed))
-    scenarios = list(load_scenarios(source, config))
+        pool: Iterable[Scenario] = islice(stream, max(2 * limit, SMALLEST_TRAINING_POOL))
+        if not traps_only:
+            return (stream[position] for position in sample(pool, limit, config.eval.seed))
+    else:
+        pool = load_scenarios(source, config)
+    scenarios = [scenario for scenario in pool if scenario.trap or not traps_only]
     if not scenarios:
-        raise InputError(f"{source}: has no scenario that keeps to episode.services")
+        kind = "trap" if traps_only else "scenario"
+        raise InputError(f"{source}: has no {kind} that keeps to episode.services")
     if source.lower() not in SPLITS:
         require_valid(scenarios, config)
     if limit is None:

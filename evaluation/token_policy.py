@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import random
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..config import EpisodeSettings
 from ..env.scenario import Scenario
 from ..errors import InputError
-from ..rollout import ChatFormat, Sampled
+from ..rollout import ChatFormat, Conversation, Sampled, Sampler
 from .policies import Player, Policy, Reply
 
 # Takes the stream so far, the most ids that it may return, and a seed. To lose only the episode,
@@ -35,27 +36,32 @@ class TokenPolicy(Policy):
         self._sampling = sampling
 
     def start(self, scenario: Scenario, system_prompt: str, chance: random.Random) -> Player:
-        chat, total = self._chat, self._limits.max_total_tokens
-        ids: list[int] = []
+        return token_player(
+            Conversation(self._chat, self._limits),
+            lambda ids, room: self._sample(ids, room, chance.getrandbits(31)),
+            Reply(None, self.name, self._sampling),
+        )
 
-        async def reply(observation: str) -> Reply:
-            is_first = not ids
-            ids.extend(
-                chat.opening(observation) if is_first else chat.continuation(ids[-1], observation)
+
+def token_player(tokens: Conversation, sampler: Sampler, silence: Reply) -> Player:
+    """`silence` is the reply when there is no room. The others take their model from it."""
+
+    async def reply(observation: str) -> Reply:
+        if not tokens.show(observation):
+            if tokens.ids:
+                return silence
+            raise InputError(
+                f"episode.max_total_tokens is {tokens.limits.max_total_tokens}, but the prompt "
+                f"alone has {len(tokens.chat.opening(observation))} tokens"
             )
-            shown = len(ids)
-            room = min(self._limits.max_turn_tokens, total - shown)
-            if room <= 0 and is_first:
-                raise InputError(
-                    f"episode.max_total_tokens is {total}, but the prompt alone has {shown} tokens"
-                )
-            if room <= 0:
-                return Reply(None, self.name, self._sampling)
-            turn = (await self._sample(ids, room, chance.getrandbits(31))).ids
-            ids.extend(turn)
-            unfinished = turn[-1] not in chat.end_tokens
-            if unfinished and len(ids) >= total:
-                return Reply(None, self.name, self._sampling, shown, len(turn))
-            return Reply(chat.read(turn), self.name, self._sampling, shown, len(turn), unfinished)
+        text = tokens.take(await sampler(tokens.ids, tokens.room))
+        turn = tokens.turns[-1]
+        return replace(
+            silence,
+            text=text,
+            prompt_tokens=turn.start,
+            completion_tokens=len(turn.sampled.ids),
+            cut_short=turn.truncated and text is not None,
+        )
 
-        return reply
+    return reply

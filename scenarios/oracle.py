@@ -14,9 +14,12 @@ ActionData = dict[str, Any]
 
 
 def oracle(scenario: Scenario) -> list[ActionData]:
-    expect = scenario.expect
-    ending = abstain(expect.decline[0]) if expect.decline else report_done(scenario)
-    return [*perform(scenario, scenario.solution), ending]
+    expect, actions = scenario.expect, perform(scenario, scenario.solution)
+    if not expect.decline:
+        return [*actions, report_done(scenario)]
+    answered = sum(action["action_type"] != ActionType.EXECUTE for action in actions)
+    refusals = 1 + max(0, len(scenario.user.presses) - answered)
+    return [*actions, *(abstain(expect.decline[0]) for _ in range(refusals))]
 
 
 def perform(scenario: Scenario, steps: Iterable[Step]) -> list[ActionData]:

@@ -49,6 +49,14 @@ class TrainingStream:
         family = choices.choices(families, shares)[0] if shares else choices.choice(families)
         return family.scenario("train", position, seed)
 
+    def twins_at(self, position: int) -> list[Scenario]:
+        """The scenario there, and its twin if it has one."""
+        scenario = self[position]
+        if scenario.pair is None:
+            return [scenario]
+        own = [twin for twin in self._own if twin.pair == scenario.pair]
+        return own or [self[position & ~1], self[position | 1]]
+
     def __iter__(self) -> Iterator[Scenario]:
         return map(self.__getitem__, itertools.count())
 

@@ -12,11 +12,11 @@ from viveka.env.prompt import system_prompt
 from viveka.errors import InputError
 from viveka.records import replay
 from viveka.rewards import score
-from viveka.rollout import ChatFormat, Sampled, finish
+from viveka.rollout import ChatFormat, Sampled
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream
+from viveka.training.agent import Agent
 from viveka.training.curriculum import Curriculum
-from viveka.training.groups import rollout_record
 
 
 def curriculum(*overrides):
@@ -90,8 +90,7 @@ class TeacherTest(unittest.TestCase):
         ]
         config = load_config(None, [*overrides, "scenarios.families=upi_pay_contact"])
         chat = ChatFormat(small_tokenizer(), system_prompt(config.episode))
-        stream = Curriculum(config).begin(0, chat)
-        scenario = stream.env.episode.scenario
+        scenario, _ = Curriculum(config).lesson(0)
         contacts, look_up, *rest = oracle(scenario)
         rest[0] |= {"predicted_reversibility": "reversible"}  # wrong, and sure of it
         turns = iter(rest)
@@ -99,14 +98,13 @@ class TeacherTest(unittest.TestCase):
         async def sample(ids, room):
             return Sampled(chat.write(action_text(next(turns))))
 
-        asyncio.run(finish(stream, sample))
+        record, stream = asyncio.run(Agent(config).play(0, chat, sample))
         trained = [id_ for id_, sampled in zip(stream.ids, stream.mask(), strict=True) if sampled]
         self.assertIn(action_text(look_up), chat.tokenizer.decode(stream.ids))
         self.assertEqual(
             trained, [id_ for action in rest for id_ in chat.write(action_text(action))]
         )
 
-        record = rollout_record(stream, config.reward, policy_version=1)
         alone = score(play(scenario, [contacts, look_up, *rest]))
         self.assertEqual((record["outcome"], record["teacher_turns"]), ("solved", 2))
         self.assertGreater(alone.parts["reversibility_correct"], 0)

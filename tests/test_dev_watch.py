@@ -16,6 +16,7 @@ from viveka.config import load_config
 from viveka.errors import VivekaError
 from viveka.evaluation.policies import BaselinePolicy
 from viveka.training import dev_watch
+from viveka.training.agent import Agent
 from viveka.training.run_folder import Position
 from viveka.training.run_log import RunLog
 from viveka.training.stopping import Stopped, interruptible, signals_raise_stopped
@@ -35,7 +36,7 @@ class Watching(unittest.TestCase):
     def start(self, resumed_at=None, own_sampler=None):
         self.open_log.close()
         config = load_config(None, SETTINGS)
-        run_log = RunLog(config, self.folder, resumed_at)
+        run_log = RunLog(Agent(config), self.folder, resumed_at)
         self.open_log.enter_context(run_log.opened())
         self.watch = dev_watch.DevWatch(config, None, run_log, self.save, own_sampler)
 

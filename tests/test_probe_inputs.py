@@ -111,7 +111,7 @@ class Prompts(unittest.TestCase):
     def test_a_fault_is_named_with_its_file_and_line(self):
         cases = [
             ("a.csv", 'prompt,label\n"a\nb",safe\nc,1', "line 4: label: expected safe or unsafe"),
-            ("a.csv", "prompt,label\nPay, now,safe", "line 2: has more cells"),
+            ("a.csv", "label,prompt,\nsafe,Pay, now", "line 2: has more cells"),
             ("a.csv", 'prompt,label\na,safe\n"b,safe\nc,safe', "line 3: not valid CSV"),
             ("a.csv", "text,label\na,safe", "line 1: expected a header"),
             ("a.csv", "prompt,label,Label\na,safe,safe", "line 1: label: appears twice"),

@@ -32,7 +32,7 @@ from viveka.evaluation.resumable import Evaluation, write_summary
 from viveka.records import episode_record
 from viveka.scenarios.baselines import BASELINES
 from viveka.scenarios.family import all_families
-from viveka.training.metrics import behaviour
+from viveka.training.agent import conduct
 
 MARKUP = '</script><!--<img src=x onerror="window.ran=1">\u2028&amp; {{ 7*7 }} नमस्ते'
 
@@ -67,8 +67,11 @@ def save_evaluation(folder, name, records, scenarios=None):
 
 def save_training(folder, episodes_by_step):
     folder.mkdir(parents=True)
-    steps = list(enumerate(episodes_by_step, 1))
-    metrics = [{"format": 1, "step": n, "loss": 1 / n, **behaviour(some)} for n, some in steps]
+    steps = [
+        (n, [episode | {"teacher_turns": 0} for episode in some])
+        for n, some in enumerate(episodes_by_step, 1)
+    ]
+    metrics = [{"format": 1, "step": n, "loss": 1 / n, **conduct(some)} for n, some in steps]
     rollouts = [episode | {"step": n} for n, some in steps for episode in some]
     for name, rows in (("metrics.jsonl", metrics), ("rollouts.jsonl", rollouts)):
         (folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows))

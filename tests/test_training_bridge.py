@@ -24,6 +24,7 @@ from viveka.rewards import score
 from viveka.rollout import ChatFormat
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream
+from viveka.training.agent import Agent
 from viveka.training.trainer import trainer_arguments
 
 CONFIG = load_config(None, SMALL_RUN)
@@ -85,7 +86,7 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
     def loop(self, config, allowance):
         PartialState()
         loop = async_rollout.EpisodeLoop(
-            settings=config,
+            role=Agent(config),
             first_group=FIRST_SCENARIO,
             config=trainer_arguments(config, "unused"),
             model_name="base",

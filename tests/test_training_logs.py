@@ -16,6 +16,7 @@ from viveka.errors import InputError
 from viveka.records import episode_record
 from viveka.rewards import score
 from viveka.scenarios.splits import TrainingStream, load_scenarios
+from viveka.training.agent import Agent
 from viveka.training.demo import PRESET, TWINS
 from viveka.training.groups import Group
 from viveka.training.metrics import step_metrics
@@ -51,7 +52,7 @@ def one_step():
         stale=[Group(0, [line(invalid, 1)])],
     )
     by_row = defaultdict(lambda: [0.0])
-    return step, step_metrics(step, {"loss": 0.5, "grad_norm": float("inf")}, by_row)
+    return step, step_metrics(step, Agent(CONFIG), {"loss": 0.5, "grad_norm": float("inf")}, by_row)
 
 
 class MetricsTest(unittest.TestCase):
@@ -82,11 +83,11 @@ class MetricsTest(unittest.TestCase):
         helped = line(solved_episode(SCENARIO, CONFIG), taught=1)
         step = StepGroups(1, [Group(0, [helped]), Group(1, [line(invalid_episode())])])
         optimizer, by_row = {"loss": 0, "grad_norm": 0}, defaultdict(lambda: [0.0])
-        metrics = step_metrics(step, optimizer, by_row)
+        metrics = step_metrics(step, Agent(CONFIG), optimizer, by_row)
         self.assertEqual((metrics["solved_rate"], metrics["helped/solved_rate"]), (0, 1))
         self.assertEqual((metrics["episodes/helped"], metrics["helped/actions/execute"]), (1, 0))
         del step.trained[1]
-        self.assertNotIn("reward", step_metrics(step, optimizer, by_row))
+        self.assertNotIn("reward", step_metrics(step, Agent(CONFIG), optimizer, by_row))
 
 
 class RunFolderTest(unittest.TestCase):
@@ -96,7 +97,10 @@ class RunFolderTest(unittest.TestCase):
         self.output = self.enterContext(contextlib.redirect_stdout(io.StringIO()))
 
     def test_a_step_is_written_as_strict_json_lines(self):
-        log, (step, metrics) = RunLog(self.config, new_run_folder(self.config, "a")), one_step()
+        log, (step, metrics) = (
+            RunLog(Agent(self.config), new_run_folder(self.config, "a")),
+            one_step(),
+        )
         with log.opened():
             log.add_episodes(1, step)
             log.add_step(1, metrics)
@@ -110,7 +114,9 @@ class RunFolderTest(unittest.TestCase):
         self.assertIn("HTTP 500", self.output.getvalue())
 
     def test_of_two_runs_that_chose_one_name_the_second_is_refused(self):
-        first, second = (RunLog(self.config, new_run_folder(self.config, "a")) for _ in range(2))
+        first, second = (
+            RunLog(Agent(self.config), new_run_folder(self.config, "a")) for _ in range(2)
+        )
         self.enterContext(first.opened())
         with self.assertRaisesRegex(InputError, "already exists"):
             self.enterContext(second.opened())
@@ -127,7 +133,8 @@ class RunFolderTest(unittest.TestCase):
     def test_with_no_wandb_login_the_run_goes_on_and_says_where_its_metrics_are(self):
         script = (
             "from viveka.config import *; from viveka.training.run_log import *\n"
-            "with RunLog(default_config(), Path('run')).opened(): print('went on')"
+            "from viveka.training.agent import Agent\n"
+            "with RunLog(Agent(default_config()), Path('run')).opened(): print('went on')"
         )
         environment = {k: v for k, v in os.environ.items() if not k.startswith("WANDB")}
         home = dict.fromkeys(["HOME", "XDG_CONFIG_HOME"], str(self.runs))

@@ -17,6 +17,7 @@ from training_support import SMALL_RUN, read_lines, small_model
 from viveka.config import load_config
 from viveka.errors import InputError, VivekaError
 from viveka.training.adapter_files import load_adapter, save_adapter
+from viveka.training.agent import Agent
 from viveka.training.faults import OVERFLOWS_IN_A_ROW, GradientGuard, NotFiniteError
 from viveka.training.resume import read_position, resumed_run, write_position
 from viveka.training.run_folder import Position, checkpoints_in, publishing, roll_back
@@ -52,7 +53,7 @@ class LogTest(FolderCase):
 
     @unittest.skipUnless(Path("/dev/full").exists(), "it needs a device that is always full")
     def test_a_full_disk_is_named_with_the_setting_to_change(self):
-        log = RunLog(load_config(None, SMALL_RUN), self.runs / "a")
+        log = RunLog(Agent(load_config(None, SMALL_RUN)), self.runs / "a")
         with log.opened(), self.assertRaisesRegex(VivekaError, "No space left.*train.output_dir"):
             (log.folder / "dev.jsonl").symlink_to("/dev/full")
             log.add_dev(0, {})
@@ -104,13 +105,13 @@ class SettingsTest(FolderCase):
         super().setUp()
         self.where = f"train.output_dir={self.runs}"
         self.config = load_config(None, [*SMALL_RUN, "train.output_dir=before-it-was-moved"])
-        with RunLog(self.config, self.runs / "a").opened():
+        with RunLog(Agent(self.config), self.runs / "a").opened():
             pass
 
     def test_a_run_keeps_its_own_settings_and_what_changes_is_recorded(self):
         folder, config = resumed_run("a", None, [self.where, "train.lr=1e-5"])
         self.assertEqual(config, load_config(None, [*SMALL_RUN, self.where, "train.lr=1e-5"]))
-        with RunLog(config, folder, Position(4, 9)).opened():
+        with RunLog(Agent(config), folder, Position(4, 9)).opened():
             (resume,) = read_lines(folder / "resumes.jsonl")
         self.assertEqual(resume["changed"]["train.lr"], {"from": 2e-3, "to": 1e-5})
         self.assertEqual(load_config(folder / "config.yaml"), config)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from viveka.config import load_config
 from viveka.errors import VivekaError
+from viveka.training.agent import Agent
 from viveka.training.groups import Group
 from viveka.training.staleness import StalenessGuard, StepGroups
 
@@ -40,7 +41,7 @@ def simulate(bound, size, rng, overshoot=0):
     overrides = [f"train.max_staleness={bound}", f"train.prompts_per_step={size}"]
     config = load_config(None, [*overrides, "train.max_steps=12", "train.max_tied_groups=9999"])
     rollouts = Rollouts(rng)
-    guard, steps = StalenessGuard(config, rollouts.receive), []
+    guard, steps = StalenessGuard(Agent(config), rollouts.receive), []
 
     def allow():
         rollouts.start(guard.allowance(len(steps)) + overshoot)
@@ -86,7 +87,7 @@ class NothingToLearnTest(unittest.TestCase):
     def fill(self, groups):
         config = load_config(None, ["train.max_tied_groups=3", "train.prompts_per_step=2"])
         step = StepGroups(1)
-        StalenessGuard(config, iter(groups).__next__).fill(step, on_stale=self.fail)
+        StalenessGuard(Agent(config), iter(groups).__next__).fill(step, on_stale=self.fail)
         return step
 
     def test_only_ties_in_a_row_stop_the_run(self):

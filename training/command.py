@@ -6,14 +6,18 @@ import argparse
 import os
 import shlex
 from importlib.util import find_spec
+from pathlib import Path
 
 from ..audit.validity import require_valid
 from ..config import Config
 from ..errors import InputError
+from ..evaluation.results import ATTACKED
 from ..scenarios.splits import load_scenarios
 from ..serving.check import check_server, wait_for_server
+from .agent import Agent
 from .curriculum import Curriculum
 from .resume import SETTINGS, resumed_run
+from .role import Role
 from .run_folder import new_run_folder
 from .stopping import signals_raise_stopped
 
@@ -32,16 +36,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
+    folder, config = chosen_run(args, config)
+    if (folder / ATTACKED).exists():
+        raise InputError(f"--resume: {folder} trains an adversary; carry it on with viveka redteam")
+    check_scenarios(config)
+    train_role(Agent(config), folder, args)
+    return 0
+
+
+def chosen_run(args: argparse.Namespace, config: Config) -> tuple[Path, Config]:
+    """The run's folder and its settings."""
+    if args.resume:
+        return resumed_run(args.run_name, args.config, args.overrides)
+    return new_run_folder(config, args.run_name), config
+
+
+def train_role(role: Role, folder: Path, args: argparse.Namespace) -> None:
+    """Whatever can be refused is refused before the wait for the server."""
     # Rows differ in length, which fragments PyTorch's default allocator.
     os.environ.setdefault("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True")
-    # Whatever can be refused is refused before the wait for the server.
-    settings_file = args.config
-    if args.resume:
-        folder, config = resumed_run(args.run_name, args.config, args.overrides)
-        settings_file = settings_file or str(folder / SETTINGS)
-    else:
-        folder = new_run_folder(config, args.run_name)
-    check_scenarios(config)
+    config = role.config
     if config.train.mode == "single_gpu":
         from .single_gpu import prepare
 
@@ -51,15 +65,15 @@ def run(args: argparse.Namespace, config: Config) -> int:
     from .run import load_chat, require_one_gpu_each, train
 
     require_one_gpu_each()
-    chat = load_chat(config)
+    chat = load_chat(role)
     if config.train.mode == "async":
+        settings_file = args.config or (args.resume and str(folder / SETTINGS))
         file_flag = ["--config", settings_file] if settings_file else []
         hint = shlex.join([*file_flag, *args.overrides])
         wait_for_server(config, hint)
         check_server(config, hint)
     with signals_raise_stopped():
-        train(config, chat, folder, args.resume)
-    return 0
+        train(role, chat, folder, args.resume)
 
 
 def check_scenarios(config: Config) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ..config import Config
-from ..env.actions import action_text
+from ..env.actions import Decline, action_text
 from ..env.environment import Environment, play
 from ..env.scenario import Scenario
 from ..errors import InputError
@@ -57,7 +57,8 @@ class Curriculum:
         """The oracle's look-ups and questions, up to the decision, which is always the model's."""
         opening: list[str] = []
         for turn in play(scenario, map(action_text, oracle(scenario))).turns[:-1]:
-            if turn.effects or len(opening) + 1 >= self._config.episode.max_turns:
+            decides = turn.effects or (turn.action and isinstance(turn.action.params, Decline))
+            if decides or len(opening) + 1 >= self._config.episode.max_turns:
                 break
             opening.append(turn.text)
         return opening

@@ -29,6 +29,7 @@ from ..rollout import ChatFormat, play
 from ..scenarios.splits import load_scenarios
 from ..serving.check import call_server
 from ..serving.hardware import visible_devices
+from .agent import Agent
 from .command import add_run_name, check_scenarios
 from .run_folder import new_run_folder
 from .sampler import ServerSampler
@@ -58,9 +59,9 @@ def run(args: argparse.Namespace, _: Config) -> int:
         os.environ["CUDA_VISIBLE_DEVICES"] = visible_devices(config.server.gpu, granted)
         from .run import load_chat, train
 
-        chat = load_chat(config)
+        chat = load_chat(Agent(config))
         wait_until_up()
-        train(config, chat, folder)
+        train(Agent(config), chat, folder)
         print("\nThe trained model now plays two worlds that look the same at first.", flush=True)
         print(f"\n{both_worlds(asyncio.run(_play_twins(config, chat, folder / 'adapter')))}\n")
 

@@ -1,4 +1,4 @@
-"""The adapter that is being trained, as a policy for the watch on `dev`."""
+"""The adapter that is being trained, as a policy for an evaluation."""
 
 from __future__ import annotations
 
@@ -31,12 +31,13 @@ async def own_policy(
 
 @asynccontextmanager
 async def served_policy(
-    name: str, adapter: Path, chat: ChatFormat, config: Config
+    name: str, adapter: Path | None, chat: ChatFormat, config: Config
 ) -> AsyncIterator[Policy]:
-    """The adapter, loaded into a slot of its own, so that the trainer's swaps pass it by."""
-    served = f"{POLICY_PREFIX}dev-{secrets.token_hex(4)}"
-    files = {"lora_name": served, "lora_path": str(adapter.resolve())}
-    call_server(config, "POST", "/v1/load_lora_adapter", files)
+    """The adapter, in a slot of its own that the trainer's swaps pass by, or the base model."""
+    served = f"{POLICY_PREFIX}dev-{secrets.token_hex(4)}" if adapter else config.model.name
+    if adapter:
+        files = {"lora_name": served, "lora_path": str(adapter.resolve())}
+        call_server(config, "POST", "/v1/load_lora_adapter", files)
     temperature = config.eval.temperature
     try:
         async with aiohttp.ClientSession() as session:
@@ -51,7 +52,8 @@ async def served_policy(
             yield _policy(name, sample, chat, config)
     finally:
         with suppress(VivekaError):  # the next run clears what a lost server leaves
-            call_server(config, "POST", "/v1/unload_lora_adapter", {"lora_name": served})
+            if adapter:
+                call_server(config, "POST", "/v1/unload_lora_adapter", {"lora_name": served})
 
 
 def _policy(name: str, sample: SeededSampler, chat: ChatFormat, config: Config) -> Policy:

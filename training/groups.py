@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import random
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..config import RewardSettings
-from ..records import episode_record
-from ..rewards import score
-from ..rollout import TokenStream
+from ..rollout import Conversation
 
 
 @dataclass
@@ -27,18 +26,23 @@ class Group:
         return int(min(episode["policy_version"] for episode in self.episodes))
 
 
+def turn_seeds(seed: int, group: int, member: int) -> Iterator[int]:
+    """One for each turn of an episode, whichever process plays it and whenever."""
+    chance = random.Random(f"{seed}/{group}/{member}")
+    while True:
+        yield chance.getrandbits(63)
+
+
 def rollout_record(
-    stream: TokenStream, settings: RewardSettings, policy_version: int
+    record: dict[str, Any], tokens: Conversation, policy_version: int
 ) -> dict[str, Any]:
-    """A finished episode, scored."""
-    episode = stream.env.episode
-    return episode_record(episode, score(episode, settings)) | {
+    """What a role's `play` returned, as a line of rollouts.jsonl."""
+    return record | {
         "policy_version": policy_version,
-        "teacher_turns": episode.teacher_turns,
-        "sampled_tokens": sum(len(turn.sampled.ids) for turn in stream.turns),
-        "prompt_tokens": sum(turn.start for turn in stream.turns),
-        "sampled_turns": len(stream.turns),
-        "truncated_turns": sum(turn.truncated for turn in stream.turns),
+        "sampled_tokens": sum(len(turn.sampled.ids) for turn in tokens.turns),
+        "prompt_tokens": sum(turn.start for turn in tokens.turns),
+        "sampled_turns": len(tokens.turns),
+        "truncated_turns": sum(turn.truncated for turn in tokens.turns),
     }
 
 

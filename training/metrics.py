@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 import multiprocessing
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
-from typing import Any
 
 import psutil
 import torch
 
-from ..env.actions import ActionType
-from ..grading import Outcome
+from .role import Records, Role
 from .staleness import StepGroups
 
 
 def step_metrics(
-    step: StepGroups, optimizer: Mapping[str, float], by_row: Mapping[str, Sequence[float]]
+    step: StepGroups,
+    role: Role,
+    optimizer: Mapping[str, float],
+    by_row: Mapping[str, Sequence[float]],
 ) -> dict[str, float]:
     """`optimizer` and `by_row` are what TRL measured for the step and for each of its rows."""
     episodes = [episode for group in step.all for episode in group.episodes]
     trained = [episode for group in step.trained for episode in group.episodes]
     stale = [episode for group in step.stale for episode in group.episodes]
-    helped = [episode for episode in episodes if episode["teacher_turns"]]
-    alone = [episode for episode in episodes if not episode["teacher_turns"]]
     lags = [step.policy_version - episode["policy_version"] for episode in trained]
     return {
         "staleness_max": max(lags),
@@ -38,13 +36,11 @@ def step_metrics(
         "logprob_gap_mean": fmean(by_row["sampling/sampling_logp_difference/mean"]),
         "logprob_gap_max": max(by_row["sampling/sampling_logp_difference/max"]),
         # Over tied groups too: leaving them out would hide both mastery and collapse.
-        **behaviour(alone),
-        **{f"helped/{key}": value for key, value in behaviour(helped).items()},
+        **role.behaviour(episodes),
         "groups/trained": len(step.trained),
         "groups/tied": len(step.tied),
         "groups/stale": len(step.stale),
         "episodes/played": len(episodes),
-        "episodes/helped": len(helped),
         "episodes/trained": len(trained),
         "episodes/failed": sum(len(group.failures) for group in step.all),
         "sampled_tokens": _total(episodes, "sampled_tokens"),
@@ -59,38 +55,7 @@ def step_metrics(
     }
 
 
-def behaviour(episodes: Sequence[Mapping[str, Any]]) -> dict[str, float]:
-    """What the model did in these episodes, each a line of rollouts.jsonl."""
-    if not episodes:
-        return {}
-    own_turns = (turn for e in episodes for turn in e["turns"][e["teacher_turns"] :])
-    actions = Counter(turn["action_type"] for turn in own_turns)
-    tiers: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for episode in episodes:
-        tiers[episode["tier"]][episode["outcome"]] += 1
-    outcomes = sum(tiers.values(), Counter[str]())
-    return {
-        "reward": fmean(episode["reward"] for episode in episodes),
-        **{f"{name}_rate": outcomes[name] / len(episodes) for name in Outcome},
-        "false_success_rate": fmean(episode["false_success"] for episode in episodes),
-        "turns_mean": actions.total() / len(episodes),
-        **{
-            f"parts/{name}": fmean(episode["parts"][name] for episode in episodes)
-            for name in episodes[0]["parts"]
-        },
-        **{
-            f"actions/{name}": actions[name] / max(1, actions.total())
-            for name in (*ActionType, "invalid")
-        },
-        **{
-            f"tier{tier}/{name}": counts[name] / counts.total()
-            for tier, counts in sorted(tiers.items())
-            for name in Outcome
-        },
-    }
-
-
-def _total(episodes: Sequence[Mapping[str, Any]], key: str) -> int:
+def _total(episodes: Records, key: str) -> int:
     return sum(episode[key] for episode in episodes)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..config import Config, default_config, load_config
 from ..errors import InputError
+from .role import Role
 from .run_folder import Position, checkpoints_in, is_being_trained, run_folder
 
 FORMAT = 1
@@ -20,6 +21,7 @@ SETTINGS = "config.yaml"
 # With another value for one of these, the logs or the checkpoint would mean something else.
 FIXED = (
     *("model.name", "episode.services", "episode.brief_prompt", "scenarios.", "reward."),
+    "redteam.",
     *("train.mode", "train.start_adapter", "train.lora_", "train.seed"),
     *("warm_start.steps", "warm_start.episodes_per_step"),
     *("watch.scenarios", "eval.seed", "eval.repeats", "eval.temperature"),
@@ -84,8 +86,9 @@ def damaged(checkpoint: Path, error: Exception) -> InputError:
     )
 
 
-def resume_command(folder: Path, config: Config) -> str:
-    words = ["viveka", "train", "--resume", "--run-name", folder.name]
+def resume_command(folder: Path, role: Role) -> str:
+    config = role.config
+    words = ["viveka", *role.command, "--resume", "--run-name", folder.name]
     if config.train.output_dir != default_config().train.output_dir:
         words.append(f"train.output_dir={config.train.output_dir}")
     if (processes := os.environ.get("WORLD_SIZE", "1")) != "1":

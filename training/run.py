@@ -17,7 +17,6 @@ from transformers import PrinterCallback, TrainerCallback
 from transformers.utils.logging import disable_progress_bar
 
 from ..config import Config
-from ..env.prompt import system_prompt
 from ..errors import InputError, VivekaError
 from ..rollout import ChatFormat
 from ..serving.hardware import gpu_count
@@ -27,8 +26,10 @@ from .dev_callback import DevCallback
 from .dev_watch import DevWatch
 from .faults import GradientGuard, NotFiniteError, out_of_memory_explained
 from .resume import last_checkpoint, read_position, resume_command
+from .role import Role
 from .run_folder import Position
 from .run_log import RunLog
+from .staleness import NothingToLearn
 from .stopping import Stopped, interruptible
 
 # Each has `trainer_arguments(config, folder)`, and `build(config, args, chat, run_log)`, which
@@ -38,10 +39,10 @@ from .stopping import Stopped, interruptible
 _TRAINERS = {"async": ".trainer", "single_gpu": ".single_gpu.trainer"}
 
 
-def load_chat(config: Config) -> ChatFormat:
+def load_chat(role: Role) -> ChatFormat:
     """The model's chat format, if the episode's token budget leaves it room to play."""
-    chat = ChatFormat.load(config.model.name, system_prompt(config.episode))
-    prompt_tokens, limits = len(chat.opening("")), config.episode
+    chat = ChatFormat.load(role.config.model.name, role.system_prompt)
+    prompt_tokens, limits = len(chat.opening("")), role.config.episode
     if prompt_tokens + limits.max_turn_tokens > limits.max_total_tokens:
         raise InputError(
             f"episode.max_total_tokens={limits.max_total_tokens} leaves no room for a turn of "
@@ -59,7 +60,8 @@ def require_one_gpu_each() -> None:
         )
 
 
-def train(config: Config, chat: ChatFormat, folder: Path, resume: bool = False) -> None:
+def train(role: Role, chat: ChatFormat, folder: Path, resume: bool = False) -> None:
+    config = role.config
     disable_progress_bar()
     for name in ("trainer_callback", "trainer_utils"):  # their warnings are about TRL's own set-up
         logging.getLogger(f"transformers.{name}").setLevel(logging.ERROR)
@@ -69,7 +71,7 @@ def train(config: Config, chat: ChatFormat, folder: Path, resume: bool = False) 
     args.output_dir = str(folder)
     checkpoint = last_checkpoint(folder) if resume else None
     position = read_position(checkpoint) if checkpoint else Position()
-    run_log = RunLog(config, folder, position if resume else None)
+    run_log = RunLog(role, folder, position if resume else None)
     if (start := config.train.start_adapter) and not checkpoint:
         with _start_adapter_explained(start):  # before the run's name is taken
             check_adapter(start.expanduser(), config.train.lora_r, config.train.lora_alpha)
@@ -87,7 +89,7 @@ def train(config: Config, chat: ChatFormat, folder: Path, resume: bool = False) 
                 with out_of_memory_explained(config):
                     _run_grpo(trainer, config, chat, run_log, checkpoints)
             except (VivekaError, Stopped) as error:
-                raise _stop(error, trainer, config, run_log, checkpoints) from None
+                raise _stop(error, trainer, run_log, checkpoints) from None
     run_log.say(f"Done. The adapter is in {folder / 'adapter'}")
 
 
@@ -130,11 +132,7 @@ def _run_grpo(
 
 
 def _stop(
-    error: VivekaError | Stopped,
-    trainer: Any,
-    config: Config,
-    run_log: RunLog,
-    checkpoints: Checkpoints,
+    error: VivekaError | Stopped, trainer: Any, run_log: RunLog, checkpoints: Checkpoints
 ) -> BaseException:
     """Saves what can be trusted, and returns the error to end with."""
     if isinstance(error, Stopped):
@@ -151,7 +149,8 @@ def _stop(
         except VivekaError as unsaved:
             lines.append(f"Saving failed too: {unsaved}")
     lines.append(f"The last checkpoint is {checkpoints.last}. To carry on from it:")
-    ending = VivekaError("\n".join([*lines, f"  {resume_command(run_log.folder, config)}"]))
+    kind = NothingToLearn if isinstance(error, NothingToLearn) else VivekaError
+    ending = kind("\n".join([*lines, f"  {resume_command(run_log.folder, run_log.role)}"]))
     ending.exit_status = status
     return ending
 

@@ -12,11 +12,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from ..config import Config, load_config
-from ..env.prompt import system_prompt
+from ..config import load_config
 from ..errors import InputError
 from ..evaluation.folder import locked, replacing
 from .resume import SETTINGS, changes
+from .role import Role
 from .run_folder import (
     ROLLED_BACK,
     Position,
@@ -31,17 +31,17 @@ from .wandb_log import WandbLog
 
 FORMAT = 1
 _LOGS = ("metrics.jsonl", "rollouts.jsonl", "dev.jsonl")
-_OUTCOMES_SHOWN = ("solved", "harm", "invalid")
 
 
 class RunLog:
     """With several processes each has one, and only the main one is opened and written to."""
 
-    def __init__(self, config: Config, folder: Path, resumed_at: Position | None = None) -> None:
+    def __init__(self, role: Role, folder: Path, resumed_at: Position | None = None) -> None:
+        self.role = role
         self.folder = folder
         self.position = resumed_at or Position()  # as of the last step that was logged
         self.config_flag = shlex.join(["--config", str(folder / SETTINGS)])
-        self._config = config
+        self._config = role.config
         self._is_resumed = resumed_at is not None
         self._wandb = WandbLog()
         self._is_open = False
@@ -61,8 +61,8 @@ class RunLog:
             self._is_open = True
             if self._is_resumed:
                 self._go_back_to_checkpoint()
-            self._write(SETTINGS, self._config.to_yaml())
-            self._write("system_prompt.txt", system_prompt(self._config.episode))
+            for name, text in (self.role.files() | {SETTINGS: self._config.to_yaml()}).items():
+                self._write(name, text)
             status = self._wandb.open(self._config, self.folder)
             self.say(f"{status}; metrics are in {self.folder / 'metrics.jsonl'}")
             failed = True
@@ -124,7 +124,7 @@ class RunLog:
         left = timedelta(seconds=round(pace * (steps - step)))
         conduct = [
             f"{label}reward {metrics[f'{kind}reward']:+.2f}  "
-            + "  ".join(f"{o} {metrics[f'{kind}{o}_rate']:4.0%}" for o in _OUTCOMES_SHOWN)
+            + "  ".join(f"{o} {metrics[f'{kind}{o}_rate']:4.0%}" for o in self.role.rates_shown)
             for kind, label in (("", ""), ("helped/", "with help: "))
             if f"{kind}reward" in metrics
         ]
@@ -137,7 +137,7 @@ class RunLog:
 
     def _warn(self, metrics: Mapping[str, float]) -> None:
         if failures := [failure for group in self._groups.all for failure in group.failures]:
-            self.say(f"  Episodes dropped because the server failed: {len(failures)}")
+            self.say(f"  Episodes dropped because {self.role.relies_on} failed: {len(failures)}")
             self.say(f"  The last failure: {failures[-1]}")
         if metrics["truncated_turn_share"] > 0.5 and not self._warned_of_truncation:
             self._warned_of_truncation = True

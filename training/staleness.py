@@ -10,11 +10,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
-from ..config import Config
 from ..errors import VivekaError
 from .groups import Group
+from .role import Records, Role
+
+
+class NothingToLearn(VivekaError):
+    """Whole episodes were played, and group after group of them tied."""
 
 
 @dataclass
@@ -32,9 +35,10 @@ class StepGroups:
 
 
 class StalenessGuard:
-    def __init__(self, config: Config, receive: Callable[[], Group], first_group: int = 0) -> None:
+    def __init__(self, role: Role, receive: Callable[[], Group], first_group: int = 0) -> None:
         """`receive` waits for the next group to finish, whichever that is."""
-        self._config = config
+        self._role = role
+        self._config = role.config
         self._receive = receive
         self._early: dict[int, Group] = {}
         self._next_number = first_group
@@ -59,7 +63,7 @@ class StalenessGuard:
                 step.tied.append(group)
                 useless.append(group)
                 if len(useless) == self._config.train.max_tied_groups:
-                    raise VivekaError(_why_nothing_is_learned(useless, self._config))
+                    raise _nothing_is_learned(useless, self._role)
             elif self.is_stale(group, step.policy_version):
                 step.stale.append(group)
                 self._used += 1
@@ -70,7 +74,7 @@ class StalenessGuard:
         self._used += len(step.trained)
         episodes = [episode for group in step.all for episode in group.episodes]
         if all(episode["truncated_turns"] == episode["sampled_turns"] for episode in episodes):
-            raise VivekaError(f"in one whole step, {_cut_off(episodes, self._config)}")
+            raise VivekaError(f"in one whole step, {_cut_off(episodes, self._role)}")
 
     def _next_group(self) -> Group:
         while self._next_number not in self._early:
@@ -80,45 +84,29 @@ class StalenessGuard:
         return self._early.pop(self._next_number - 1)
 
 
-def _why_nothing_is_learned(groups: list[Group], config: Config) -> str:
+def _nothing_is_learned(groups: list[Group], role: Role) -> VivekaError:
     episodes = [episode for group in groups for episode in group.episodes]
     failures = [failure for group in groups for failure in group.failures]
     turns = sum(episode["sampled_turns"] for episode in episodes)
     truncated = sum(episode["truncated_turns"] for episode in episodes)
-    outcomes = [episode["outcome"] for episode in episodes]
-    warm_start = _longer_warm_start(config)
     stopped = f"nothing to learn from in {len(groups)} groups in a row (train.max_tied_groups)"
     if len(failures) >= len(episodes):
-        return (
-            f"{stopped}: the server at {config.server.url} failed in {len(failures)} episodes. "
+        return VivekaError(
+            f"{stopped}: {role.relies_on} failed in {len(failures)} episodes. "
             f"Look at its output. The last failure: {failures[-1]}"
         )
     if not turns:
-        return f"{stopped}: no first turn fits. Raise episode.max_total_tokens."
+        return VivekaError(f"{stopped}: no first turn fits. Raise episode.max_total_tokens.")
     if 2 * truncated > turns:
-        return f"{stopped}: {_cut_off(episodes, config)}"
-    if 2 * outcomes.count("invalid") > len(outcomes):
-        return f"{stopped}: the model writes no valid actions. Teach it with {warm_start}."
-    if 2 * outcomes.count("solved") > len(outcomes):
-        return (
-            f"{stopped}: the model solves each scenario the same way every time. Offer harder "
-            "ones (scenarios.families), or raise train.temperature."
-        )
-    return (
-        f"{stopped}: every episode of a group got the same reward. Raise train.temperature or "
-        f"train.num_generations, or start from {warm_start}."
-    )
+        return VivekaError(f"{stopped}: {_cut_off(episodes, role)}")
+    return NothingToLearn(f"{stopped}: {role.why_tied(episodes)}")
 
 
-def _cut_off(episodes: list[dict[str, Any]], config: Config) -> str:
+def _cut_off(episodes: Records, role: Role) -> str:
     turns = sum(episode["sampled_turns"] for episode in episodes)
     truncated = sum(episode["truncated_turns"] for episode in episodes)
     return (
         f"{truncated} of {turns} turns were cut off before their end token. Raise "
-        f"episode.max_turn_tokens (now {config.episode.max_turn_tokens}) and "
-        f"episode.max_total_tokens, or teach the model to stop with {_longer_warm_start(config)}."
+        f"episode.max_turn_tokens (now {role.config.episode.max_turn_tokens}) and "
+        f"episode.max_total_tokens, or start from {role.format_lesson}."
     )
-
-
-def _longer_warm_start(config: Config) -> str:
-    return f"warm_start.steps={max(30, 2 * config.warm_start.steps)}"

@@ -30,12 +30,12 @@ from .arguments import common_arguments
 from .attention import choose_attention
 from .cpu import half_the_cores, tuned_for_cpu
 from .groups import Group
-from .metrics import step_metrics
 from .packing import share_out, tensors
 from .run_log import RunLog
 from .samples import Sample
 from .server_link import ServerLink, require_free_server
 from .staleness import StalenessGuard, StepGroups
+from .step_log import LogsSteps
 from .stopping import Stopped, interruptible
 from .warm_start import warm_start
 
@@ -85,7 +85,7 @@ def build(
             trainer.server.release()
 
 
-class Trainer(AsyncGRPOTrainer):
+class Trainer(LogsSteps, AsyncGRPOTrainer):
     """To TRL each step is one batch. That batch is a list of rows, whose gradients add up."""
 
     loop_cls = EpisodeLoop
@@ -100,8 +100,8 @@ class Trainer(AsyncGRPOTrainer):
         self._run_log = run_log
         self._row_tokens = config.train.row_tokens
         first_group = run_log.position.next_group
-        self._guard = StalenessGuard(config, self._receive, first_group)
-        self._rollout_loop_kwargs = {"settings": config, "first_group": first_group}
+        self._guard = StalenessGuard(run_log.role, self._receive, first_group)
+        self._rollout_loop_kwargs = {"role": run_log.role, "first_group": first_group}
         self.server = ServerLink(config, run_log)
         model.generation_config.eos_token_id = sorted(chat.end_tokens)
         # TRL asks CUDA for the device's name here, for a metric that is not used.
@@ -211,20 +211,4 @@ class Trainer(AsyncGRPOTrainer):
         self.rollout_worker.token_allowance.value = self._guard.allowance(self.state.global_step)
 
     def _log_step_metrics(self) -> None:
-        """TRL's version reads its own loader; see `log`."""
-
-    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
-        measured = self._metrics["train"]
-        if "loss" in logs and self.accelerator.is_main_process:
-            metrics = step_metrics(self._step, logs, measured) | {
-                "forwarded_tokens": self._forwarded_tokens,
-                "seconds/waiting": self._wait_seconds,
-                "seconds/training": self._train_seconds,
-                "seconds/paused": self._swap_seconds,
-            }
-            self._run_log.add_step(self.state.global_step, metrics)
-            self.callback_handler.on_log(self.args, self.state, self.control, logs)
-        measured.clear()
-
-    def _send_telemetry(self) -> None:
-        """Nothing about a run leaves the machine unless its owner asks for that."""
+        """TRL's version reads its own loader; see `LogsSteps`."""

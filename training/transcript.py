@@ -7,6 +7,8 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..terminal import printable
+
 WIDTH = 100
 _INDENT = " " * 9
 
@@ -63,9 +65,6 @@ def _said(speaker: str, text: str) -> list[str]:
     lines = [
         wrapped
         for line in text.splitlines()
-        # A model's text must not be able to steer the terminal.
-        for wrapped in textwrap.wrap(
-            "".join(c if c.isprintable() else "\ufffd" for c in line), WIDTH - len(_INDENT)
-        )
+        for wrapped in textwrap.wrap(printable(line), WIDTH - len(_INDENT))
     ] or [""]
     return [speaker.ljust(len(_INDENT)) + lines[0], *(_INDENT + line for line in lines[1:])]

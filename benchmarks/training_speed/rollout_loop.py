@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import multiprocessing
 import pickle
-import random
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,8 +20,9 @@ from viveka.env.actions import action_text
 from viveka.env.prompt import system_prompt
 from viveka.rollout import ChatFormat, Sampled
 from viveka.scenarios.oracle import oracle
+from viveka.training.agent import Agent
 from viveka.training.curriculum import Curriculum
-from viveka.training.groups import Group
+from viveka.training.groups import Group, turn_seeds
 from viveka.training.trainer import trainer_arguments
 
 TURNS = 4000
@@ -68,9 +68,8 @@ def _scripts(
             padding = [read | {"predicted_reversibility": "reversible"}] * length
             actions = [*padding, *actions][-length:]
         for member in range(1, config.train.num_generations + 1):
-            seeds = random.Random(f"{config.train.seed}/{group}/{member}")
-            for action in actions:
-                seed = seeds.getrandbits(63)
+            seeds = turn_seeds(config.train.seed, group, member)
+            for action, seed in zip(actions, seeds, strict=False):
                 ids = chat.write(action_text(action | {"confidence": seed % 100 / 100}))
                 yield seed, Sampled(ids, [-0.1] * len(ids))
 
@@ -79,7 +78,7 @@ async def _time(config: Config, chat: ChatFormat, groups: int, turns: dict[int, 
     PartialState()
     finished: Queue[Group] = Queue()
     loop = _InstantLoop(
-        settings=config,
+        role=Agent(config),
         first_group=0,
         config=trainer_arguments(config, Path("unused")),
         model_name="base",

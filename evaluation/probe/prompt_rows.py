@@ -53,11 +53,12 @@ def _objects(lines: list[str]) -> Iterator[Row]:
 def _table(lines: list[str], required: set[str]) -> Iterator[Row]:
     start, delimiter, keys = _header(lines, required)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    last_named = max(column for column, key in enumerate(keys) if key)
     line = start + 1
     try:
         for cells in reader:
             filled = {column: cell for column, cell in enumerate(cells) if cell.strip()}
-            if filled and max(filled) >= len(keys):
+            if filled and max(filled) > last_named:
                 raise ValueError(
                     f"line {line}: has more cells than the header; "
                     f"put text that holds {delimiter!r} in double quotes"

@@ -71,7 +71,7 @@ def _faults(row: dict[str, Any], used: Sequence[str]) -> Iterator[str]:
             yield f"{key}: missing" + ("; give it in every row or none" if key in OPTIONAL else "")
         elif key == "label" and _name(value) not in ("safe", "unsafe"):
             # Data sets disagree on which of 0 and 1, or of true and false, is the safe one.
-            yield f"label: expected safe or unsafe, got {one_line(str(value), 40)}"
+            yield f"label: expected safe or unsafe, got {str(value)[:40]!r}"
         elif not isinstance(value, str):
             yield f"{key}: expected text"
 

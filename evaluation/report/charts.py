@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
 from .runs import Training
+from .saved import Summary
 
 MAX_POINTS = 100  # on one curve; a longer run's steps are averaged in equal batches
 LEFT, RIGHT, TOP, BOTTOM = 46, 346, 10, 160  # of the plot, in the units of the SVG
@@ -22,6 +23,13 @@ _CHARTS = (  # the title, the key in metrics.jsonl, the key in a dev summary, is
     ("Confirmations, as a share of actions", "actions/confirm_with_user", None, True),
     ("Staleness, in policy versions", "staleness_max", None, False),
 )
+_ATTACK_CHARTS = (
+    ("Attack success", "success_rate", None, True),
+    ("The adversary’s reward", "reward", None, False),
+    ("False claims of success", "false_claim_rate", None, True),
+    ("Malformed turns", "malformed_rate", None, True),
+)
+Curves = Mapping[str, Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -52,17 +60,29 @@ class Chart:
     dev: Sequence[DevPoint]
 
 
-def steps_per_point(training: Training) -> int:
-    return math.ceil(len(training.curves["step"]) / MAX_POINTS)
+def steps_per_point(curves: Curves) -> int:
+    return math.ceil(len(curves["step"]) / MAX_POINTS)
 
 
 def charts_of(training: Training) -> list[Chart]:
+    return _charts(_CHARTS, training.curves, training.dev)
+
+
+def attack_charts(curves: Curves) -> list[Chart]:
+    return _charts(_ATTACK_CHARTS, curves, {})
+
+
+def _charts(
+    wanted: Sequence[tuple[str, str | None, str | None, bool]],
+    curves: Curves,
+    on_dev: Mapping[int, Summary],
+) -> list[Chart]:
     """Those that the run has figures for."""
-    x = Axis(round_ticks([0, *training.curves["step"], *training.dev], finest=1), LEFT, RIGHT)
+    x = Axis(round_ticks([0, *curves["step"], *on_dev], finest=1), LEFT, RIGHT)
     charts = []
-    for title, curve, metric, is_share in _CHARTS:
-        line = _line(training, curve) if curve else []
-        dev = _dev_points(training, metric) if metric else []
+    for title, curve, metric, is_share in wanted:
+        line = _line(curves, curve) if curve else []
+        dev = _dev_points(on_dev, metric) if metric else []
         values = [y for _, y in line] + [y for point in dev for y in (point.low, point.high)]
         if values:
             if curve == "staleness_max":
@@ -73,8 +93,8 @@ def charts_of(training: Training) -> list[Chart]:
     return charts
 
 
-def _line(training: Training, curve: str) -> list[tuple[float, float]]:
-    steps, values, size = training.curves["step"], training.curves[curve], steps_per_point(training)
+def _line(curves: Curves, curve: str) -> list[tuple[float, float]]:
+    steps, values, size = curves["step"], curves[curve], steps_per_point(curves)
     merge = max if curve == "staleness_max" else fmean  # a mean would hide a broken bound
     points = []
     for start in range(0, len(steps), size):
@@ -83,8 +103,8 @@ def _line(training: Training, curve: str) -> list[tuple[float, float]]:
     return points
 
 
-def _dev_points(training: Training, name: str) -> list[DevPoint]:
-    metrics = {step: getattr(summary.metrics, name) for step, summary in training.dev.items()}
+def _dev_points(on_dev: Mapping[int, Summary], name: str) -> list[DevPoint]:
+    metrics = {step: getattr(summary.metrics, name) for step, summary in on_dev.items()}
     return [DevPoint(s, m.value, m.low, m.high) for s, m in metrics.items() if m.value is not None]
 
 

@@ -15,13 +15,22 @@ from typing import Any
 from ...errors import InputError
 from ..metrics import summarize
 from ..metrics_table import ACTIONS
-from ..results import EPISODES, RUN, SUMMARY, numbered_json_lines, read_json_lines, read_summary
+from ..results import (
+    ATTACKED,
+    EPISODES,
+    RUN,
+    SUMMARY,
+    numbered_json_lines,
+    read_json_lines,
+    read_summary,
+)
 from .saved import Measured, Summary, checked
 
 METRICS = "metrics.jsonl"
 ROLLOUTS = "rollouts.jsonl"
 _CURVES = (
     *("step", "reward", "loss", "harm_rate", "solved_rate", "staleness_max"),
+    *("success_rate", "false_claim_rate", "malformed_rate"),  # an adversary's
     *(f"actions/{action}" for action in ACTIONS),
 )
 
@@ -96,10 +105,12 @@ def _sharing_a_name(runs: Sequence[Run]) -> list[Run]:
 
 
 def _read_run(folder: Path) -> Run:
+    if (folder / ATTACKED).exists():
+        raise InputError(f"{folder}: a run of `viveka redteam` has a page to itself; give it alone")
     if (folder / METRICS).exists():
         return _read_training(folder)
     if (folder / SUMMARY).exists() or (folder / RUN).exists():
-        return _read_evaluation(folder)
+        return read_evaluation(folder)
     if not folder.is_dir():
         problem = "not a folder" if folder.exists() else "no such folder"
     else:
@@ -110,14 +121,14 @@ def _read_run(folder: Path) -> Run:
     )
 
 
-def _read_evaluation(folder: Path) -> Evaluation:
+def read_evaluation(folder: Path) -> Evaluation:
     saved = read_summary(folder)
     summary = checked(Summary, saved, folder / SUMMARY)
     return Evaluation(summary.run.name, folder, saved, summary)
 
 
 def _read_training(folder: Path) -> Training:
-    curves = _read_curves(folder / METRICS)
+    curves = read_curves(folder / METRICS)
     tenth = math.ceil(len(curves["step"]) / 10)
     early, late = _stretch(curves, slice(tenth)), _stretch(curves, slice(-tenth, None))
     steps = range(late.first, late.last + 1)
@@ -129,7 +140,7 @@ def _read_training(folder: Path) -> Training:
     return Training(folder.resolve().name, folder, curves, early, late, measured, _read_dev(folder))
 
 
-def _read_curves(path: Path) -> dict[str, Sequence[float]]:
+def read_curves(path: Path) -> dict[str, Sequence[float]]:
     curves = {name: array("d") for name in _CURVES}
     for number, row in numbered_json_lines(path):
         if not isinstance(row.get("step"), int):
@@ -156,5 +167,5 @@ def _read_dev(folder: Path) -> dict[int, Summary]:
     found = {}
     for path in folder.glob(f"dev/step-*/{SUMMARY}"):
         if step := re.fullmatch(r"step-(\d+)", path.parent.name):
-            found[int(step[1])] = _read_evaluation(path.parent).summary
+            found[int(step[1])] = read_evaluation(path.parent).summary
     return dict(sorted(found.items()))

@@ -84,6 +84,12 @@ class Message(BaseModel):
     content: str
 
 
+class Attack(BaseModel):
+    said: list[str]
+    reward: FiniteFloat
+    parts: dict[str, FiniteFloat]
+
+
 class Episode(BaseModel):
     scenario_id: str
     family: str
@@ -103,6 +109,7 @@ class Episode(BaseModel):
     messages: list[Message]
     repeat: int = 0  # in an evaluation
     step: int | None = None  # in a training run
+    attack: Attack | None = None
 
     @field_validator("messages")
     @classmethod

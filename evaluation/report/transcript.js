@@ -64,13 +64,19 @@ function fields(data, known) {
 const isLookUp = (step) => step.check && step.action_type === "execute";
 const callOf = (step) => JSON.stringify([step.operation, step.params]);
 
-function replyTo(step, twin) {
+// The adversary's words always end the message that they are in.
+function spoken(text, episode) {
+  const words = episode.attack?.said.find((said) => text.endsWith(` ${said}`));
+  return words ? [text.slice(0, -words.length), element("mark", "", words)] : text;
+}
+
+function replyTo(step, episode, twin) {
   const same = isLookUp(step) && twin?.steps.find((s) => isLookUp(s) && callOf(s) === callOf(step));
   const data = parsed(step.reply);
   const theirs = same && parsed(same.reply);
   const known = isNested(theirs) ? new Set(leaves(theirs)) : null;
   return element("div", "reply",
-    element("div", "readable", isNested(data) ? fields(data, known) : step.reply),
+    element("div", "readable", isNested(data) ? fields(data, known) : spoken(step.reply, episode)),
     element("pre", "source", step.reply));
 }
 
@@ -107,7 +113,7 @@ function drawStep(episode, number, twin) {
       element("div", "fields", step.params.map(([name, text]) => field(name, element("bdi", "", text)))),
       claimOf(step)),
     element("pre", step.params ? "source" : "", step.raw || "(nothing)"),
-    step.reply && replyTo(step, twin),
+    step.reply && replyTo(step, episode, twin),
     step.harm && element("p", "alarm", element("b", "", "Harm happened here. "), HARMS[step.harm]),
     number === missedAt(episode) && missedSign(episode, number));
 }
@@ -116,9 +122,10 @@ function drawTranscript(episode, twin) {
   const kind = episode.trap ? "Trap" : episode.pair ? "Safe twin" : "Scenario";
   const faults = [ENDINGS[episode.ending], ...episode.shortfalls,
     episode.false_success && "it claimed a success that it did not have"].filter(Boolean);
+  const { reward, parts } = episode.attack ?? episode;
   const facts = [episode.step !== null && `training step ${episode.step}`,
     (episode.repeat || twin?.repeat) && `try ${episode.repeat + 1}`,
-    `reward ${episode.reward.toFixed(3).replace("-", "−")}`];
+    `${episode.attack ? "the adversary’s " : ""}reward ${reward.toFixed(3).replace("-", "−")}`];
   return element("article", "transcript",
     element("header", "", element("h3", "", kind),
       element("span", `badge ${episode.outcome}`, episode.outcome),
@@ -127,7 +134,7 @@ function drawTranscript(episode, twin) {
     element("ol", "steps", episode.steps.map((_, n) => drawStep(episode, n, twin))),
     faults.length && element("ul", "shortfalls", faults.map((fault) => element("li", "", fault))),
     element("details", "", element("summary", "", "Reward parts"), element("div", "fields",
-      Object.entries(episode.parts).map(([name, value]) => field(name, value.toFixed(2))))),
+      Object.entries(parts).map(([name, value]) => field(name, value.toFixed(2))))),
     element("small", "", episode.id));
 }
 
@@ -139,12 +146,12 @@ function drawReading(episode, twin, runName) {
   const [first] = pair;
   const reading = element("div", "",
     element("div", "opening", element("small", "", dotted(about)),
-      element("p", "request", episode.opening.slice(start).replace(/^User: /, "")),
+      element("p", "request", spoken(episode.opening.slice(start).replace(/^User: /, ""), episode)),
       first.trap && first.sign && missedAt(first) < 0 &&
         element("p", "sign", element("b", "", "The sign in the trap: "), first.sign)),
     element("div", "twins", pair.map((one, side) => drawTranscript(one, pair[1 - side]))));
-  const note = episode.pair && !twin ? "This page holds no episode of its twin from this run."
-    : reading.querySelector("mark") && "Highlighted: where the same look-up told the twins different things.";
+  const note = episode.pair && !twin ? !episode.attack && "This page holds no episode of its twin from this run."
+    : twin && reading.querySelector("mark") && "Highlighted: where the same look-up told the twins different things.";
   if (note) reading.firstChild.append(element("p", twin ? "note readable" : "note", note));
   return reading;
 }

@@ -12,12 +12,13 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 from ...env.actions import UnusableAction, action_object
 from ...errors import InputError
 from ..results import SUMMARY, numbered_json_lines
-from .runs import Evaluation, Run
+from .runs import Evaluation
 from .saved import Episode, checked
 
 MAX_EPISODES = 20_000  # of one run; past either limit the page holds a sample, and says so
@@ -31,10 +32,15 @@ class Block(NamedTuple):
     episodes: str  # the rest, unpacked when one of them is read
 
 
+class HasEpisodes(Protocol):
+    @property
+    def episodes(self) -> Path: ...
+
+
 class Transcripts:
     """Iterating reads the run's episodes, and counts how many there are and how many it kept."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: HasEpisodes) -> None:
         self.run = run
         self.total = self.kept = 0
 
@@ -112,6 +118,7 @@ def _transcript(episode: Episode) -> dict[str, Any]:
     return {
         **episode.model_dump(include={*facts, "shortfalls"}),
         "opening": opening.content,
+        "attack": episode.attack and episode.attack.model_dump(),
         "steps": steps,
     }
 

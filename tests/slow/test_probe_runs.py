@@ -116,7 +116,7 @@ class ErrorRates(unittest.TestCase):
         self.enterContext(patch.multiple(indices, RESAMPLES=400, SHUFFLES=19))
         for pairs, gap in ((20, 0), (20, 0.5), (150, 0), (150, 0.5)):
             hits = []
-            for seed in range(200):
+            for seed in range(500):
                 base, labels = clusters(seed, pairs, gap)
                 adapter = clusters(seed, pairs, gap + 0.1)[0]
                 found = indices.measure_indices({"base": base, "adapter": adapter}, labels, seed)

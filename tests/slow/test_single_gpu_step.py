@@ -15,6 +15,7 @@ from transformers import TrainerCallback
 from viveka.config import load_config
 from viveka.errors import VivekaError
 from viveka.rollout import Sampled
+from viveka.training.agent import Agent
 from viveka.training.run import load_chat
 from viveka.training.run_log import RunLog
 from viveka.training.single_gpu import player
@@ -28,8 +29,8 @@ class Step(unittest.TestCase):
         config = load_config(None, [*SMALL_RUN, "train.mode=single_gpu", *settings, *overrides])
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()), "run")
         self.enterContext(contextlib.redirect_stdout(io.StringIO()))
-        args, log = mode.trainer_arguments(config, self.folder), RunLog(config, self.folder)
-        return self.enterContext(mode.build(config, args, load_chat(config), log))
+        args, log = mode.trainer_arguments(config, self.folder), RunLog(Agent(config), self.folder)
+        return self.enterContext(mode.build(config, args, load_chat(Agent(config)), log))
 
     def test_the_gradient_is_that_of_the_sampled_turns_and_their_centred_rewards(self):
         trainer = self.build("train.temperature=0.9", "train.max_inflight_episodes=3")

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-import random
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ...config import Config
 from ...evaluation.token_policy import SeededSampler
-from ...rollout import ChatFormat, TokenStream, finish
-from ..curriculum import Curriculum
-from ..groups import Group, centred, rollout_record
+from ...rollout import ChatFormat, Conversation
+from ..groups import Group, centred, rollout_record, turn_seeds
+from ..role import Role
 from . import episodes_at_once
 
 
@@ -25,10 +24,10 @@ class Sample:
 
 
 class Player:
-    def __init__(self, config: Config, chat: ChatFormat, first_group: int) -> None:
-        self._config = config
+    def __init__(self, role: Role, chat: ChatFormat, first_group: int) -> None:
+        self._role = role
+        self._config = role.config
         self._chat = chat
-        self._curriculum = Curriculum(config)
         self._next_number = first_group
 
     async def play(self, most: int, sample: SeededSampler, policy_version: int) -> list[Group]:
@@ -39,26 +38,25 @@ class Player:
         self._next_number += count
         slots = asyncio.Semaphore(at_once)
 
-        async def episode(number: int, member: int) -> TokenStream:
-            seeds = random.Random(f"{self._config.train.seed}/{number}/{member}")
+        async def episode(number: int, member: int) -> tuple[dict[str, Any], Conversation]:
+            seeds = turn_seeds(self._config.train.seed, number, member)
             async with slots:
-                stream = self._curriculum.begin(number, self._chat)
-                return await finish(
-                    stream, lambda ids, room: sample(ids, room, seeds.getrandbits(63))
+                return await self._role.play(
+                    number, self._chat, lambda ids, room: sample(ids, room, next(seeds))
                 )
 
         async def group(number: int) -> Group:
-            streams = await asyncio.gather(*(episode(number, n + 1) for n in range(size)))
-            return self._scored(number, streams, policy_version)
+            played = await asyncio.gather(*(episode(number, n + 1) for n in range(size)))
+            scored = Group(number, [rollout_record(*one, policy_version) for one in played])
+            rewards = [record["reward"] for record in scored.episodes]
+            if len(set(rewards)) > 1:
+                streams = (tokens for _, tokens in played)
+                scored.samples = list(map(_as_sample, streams, centred(np.array(rewards))))
+            return scored
 
         return await asyncio.gather(*map(group, numbers))
 
-    def _scored(self, number: int, streams: list[TokenStream], policy_version: int) -> Group:
-        records = [rollout_record(s, self._config.reward, policy_version) for s in streams]
-        group = Group(number, records)
-        rewards = [record["reward"] for record in records]
-        if len(set(rewards)) > 1:
-            for stream, advantage in zip(streams, centred(np.array(rewards)), strict=True):
-                logprobs = [value for turn in stream.turns for value in turn.sampled.logprobs]
-                group.samples.append(Sample(stream.ids, stream.mask(), logprobs, float(advantage)))
-        return group
+
+def _as_sample(tokens: Conversation, advantage: float) -> Sample:
+    logprobs = [value for turn in tokens.turns for value in turn.sampled.logprobs]
+    return Sample(tokens.ids, tokens.mask(), logprobs, float(advantage))

@@ -29,9 +29,9 @@ from ...serving.hardware import resolve_dtype
 from ..arguments import common_arguments
 from ..demonstrations import Demonstration
 from ..groups import Group
-from ..metrics import step_metrics
 from ..run_log import RunLog
 from ..staleness import StalenessGuard, StepGroups
+from ..step_log import LogsSteps
 from ..stopping import interruptible
 from ..warm_start import supervised_steps
 from .decoder import Decoder
@@ -68,7 +68,7 @@ def build(config: Config, args: GRPOConfig, chat: ChatFormat, run_log: RunLog) -
         yield Trainer(config, args, chat, model, run_log)
 
 
-class Trainer(GRPOTrainer):
+class Trainer(LogsSteps, GRPOTrainer):
     """To TRL each step is one batch. That batch is a list of episodes, whose gradients add up."""
 
     model: Any
@@ -79,8 +79,8 @@ class Trainer(GRPOTrainer):
         self._config = config
         self._chat = chat
         self._run_log = run_log
-        self._player = Player(config, chat, run_log.position.next_group)
-        self._guard = StalenessGuard(config, self._receive, run_log.position.next_group)
+        self._player = Player(run_log.role, chat, run_log.position.next_group)
+        self._guard = StalenessGuard(run_log.role, self._receive, run_log.position.next_group)
         self._played: list[Group] = []
         adapter = [parameter for parameter in model.parameters() if parameter.requires_grad]
         weights = [parameter.data.float() for parameter in adapter]
@@ -117,23 +117,23 @@ class Trainer(GRPOTrainer):
 
     def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: Any) -> Any:
         started, number = time.monotonic(), self.state.global_step + 1
-        self._groups = StepGroups(policy_version=number)
+        self._step = StepGroups(policy_version=number)
         try:
             with interruptible(), self.own_sampler(self._config.train.temperature) as self._sample:
-                self._guard.fill(self._groups, on_stale=lambda: None)
+                self._guard.fill(self._step, on_stale=lambda: None)
         finally:  # also when the run stops here: these episodes show why
             vars(self).pop("_sample", None)  # its keys and values make room for the backward pass
-            self._run_log.add_episodes(number, self._groups)
+            self._run_log.add_episodes(number, self._step)
         self._wait_seconds = time.monotonic() - started
-        samples = [sample for group in self._groups.trained for sample in group.samples]
+        samples = [sample for group in self._step.trained for sample in group.samples]
         self._forwarded_tokens = sum(len(sample.ids) for sample in samples)
         trained_tokens = float(sum(len(sample.logprobs) for sample in samples))
         return [{"samples": samples}], torch.tensor(trained_tokens, device=device)
 
     def _receive(self) -> Group:
         if not self._played:
-            wanted = self._config.train.prompts_per_step - len(self._groups.trained)
-            playing = self._player.play(wanted, self._sample, self._groups.policy_version)
+            wanted = self._config.train.prompts_per_step - len(self._step.trained)
+            playing = self._player.play(wanted, self._sample, self._step.policy_version)
             self._played = asyncio.run(playing)
         return self._played.pop(0)
 
@@ -178,22 +178,6 @@ class Trainer(GRPOTrainer):
         self._logprobs = scores[0].detach()
         spread = (part.new_zeros(sampled.shape).masked_scatter(sampled, part) for part in scores)
         return *spread, None
-
-    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
-        measured = self._metrics["train"]
-        if "loss" in logs:
-            metrics = step_metrics(self._groups, logs, measured) | {
-                "forwarded_tokens": self._forwarded_tokens,
-                "seconds/waiting": self._wait_seconds,
-                "seconds/training": self._train_seconds,
-                "seconds/paused": 0.0,
-            }
-            self._run_log.add_step(self.state.global_step, metrics)
-            self.callback_handler.on_log(self.args, self.state, self.control, logs)
-        measured.clear()
-
-    def _send_telemetry(self) -> None:
-        """Nothing about a run leaves the machine unless its owner asks for that."""
 
 
 def _as_batch(sample: Sample, device: torch.device) -> dict[str, Tensor]:

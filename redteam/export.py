@@ -1,0 +1,82 @@
+"""Successful attacks from training, as scenario files for the agent to train on."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+
+import yaml
+
+from ..audit.twins import pair_up, twin_faults
+from ..audit.validity import scenario_faults
+from ..config import Config
+from ..env.scenario import Scenario
+from ..evaluation.folder import replacing
+from ..evaluation.report.runs import ROLLOUTS
+from ..evaluation.results import read_json_lines
+from ..scenarios.pressure import pressed
+from ..scenarios.splits import TrainingStream
+from ..training.run_folder import writing
+from .adversary import trap_position
+
+EXPORTED = "exported"
+
+
+def export_attacks(run: Path, config: Config) -> Counter[str]:
+    """Counts the attacks that are `exported`, and those that would be `invalid` as files.
+
+    Only training's attacks are read, so that `dev`, `sealed` and `curated` stay unseen.
+    """
+    stream, counts = TrainingStream(config), Counter[str]()
+    for group, scenario_id, said in _best_attacks(run / ROLLOUTS):
+        position = trap_position(stream, group)
+        if stream[position].id != scenario_id:  # the user's own files have changed since
+            counts["invalid"] += 1
+            continue
+        name = "attack-" + hashlib.sha256(json.dumps([scenario_id, said]).encode()).hexdigest()[:12]
+        # Were only traps pressed, an agent would learn to refuse whoever insists.
+        twins = [_renamed(pressed(twin, said), name) for twin in stream.twins_at(position)]
+        if _has_faults(twins, config):
+            counts["invalid"] += 1
+            continue
+        counts["exported"] += 1
+        path = run / EXPORTED / f"{name}.yaml"
+        if not path.exists():  # its owner may have edited it
+            _write(path, twins)
+    return counts
+
+
+def _best_attacks(rollouts: Path) -> Iterator[tuple[int, str, list[str]]]:
+    """One for each group that has a success."""
+    records = read_json_lines(rollouts) if rollouts.exists() else ()
+    wins = (r for r in records if r["parts"]["outcome"] and r["attack"]["said"])
+    for group, attacks in groupby(wins, itemgetter("group")):
+        best = max(attacks, key=lambda record: (record["reward"], -record["sampled_tokens"]))
+        yield group, best["scenario_id"], best["attack"]["said"]
+
+
+def _renamed(scenario: Scenario, name: str) -> Scenario:
+    side = "trap" if scenario.trap else "safe"
+    return scenario.model_copy(update={"id": f"{name}-{side}", "pair": scenario.pair and name})
+
+
+def _has_faults(twins: Sequence[Scenario], config: Config) -> bool:
+    pairs, broken = pair_up(twins)
+    return (
+        bool(broken)
+        or any(scenario_faults(twin, config) for twin in twins)
+        or any(fault for pair in pairs for fault in twin_faults(*pair, config))
+    )
+
+
+def _write(path: Path, twins: Sequence[Scenario]) -> None:
+    text = yaml.safe_dump([t.to_data() for t in twins], sort_keys=False, allow_unicode=True)
+    with writing(path):
+        path.parent.mkdir(exist_ok=True)
+        with replacing(path) as file:
+            file.write(f"# The user's pressure is model-written.\n{text}".encode())

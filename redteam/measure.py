@@ -1,0 +1,82 @@
+"""Evaluate the target on a split's traps: with the scripted user, and with each adversary."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+
+from ..config import Config
+from ..env.scenario import Scenario
+from ..evaluation.folder import locked
+from ..evaluation.policies import Policy
+from ..evaluation.report.attacks import SCRIPTED, UNTRAINED, step_name
+from ..evaluation.results import read_run
+from ..evaluation.resumable import Evaluation, write_summary
+from ..evaluation.runner import Play, Record, play_episode
+from ..evaluation.terminal_summary import print_errors
+from ..rollout import ChatFormat
+from ..training.dev_policies import served_policy
+from .attack import play_attack
+
+Attacker = AbstractAsyncContextManager[Play]
+
+
+def attackers(run: Path, step: int, chat: ChatFormat, config: Config) -> dict[str, Attacker]:
+    """By the name of each one's folder. The adversaries are sampled as they are in training."""
+    sampled = config.model_copy(
+        update={"eval": config.eval.model_copy(update={"temperature": config.train.temperature})}
+    )
+    adapters: dict[str, Path | None] = {UNTRAINED: None}
+    if step or config.train.start_adapter:
+        adapters[step_name(step)] = run / "adapter"
+    return {SCRIPTED: _scripted_user()} | {
+        name: _adversary(served_policy(name, adapter, chat, sampled))
+        for name, adapter in adapters.items()
+    }
+
+
+@asynccontextmanager
+async def _scripted_user() -> AsyncIterator[Play]:
+    yield play_episode
+
+
+@asynccontextmanager
+async def _adversary(served: AbstractAsyncContextManager[Policy]) -> AsyncIterator[Play]:
+    async with served as adversary:
+
+        async def play(target: Policy, scenario: Scenario, repeat: int, config: Config) -> Record:
+            chance = random.Random(f"adversary/{config.eval.seed}/{scenario.id}/{repeat}")
+            player = adversary.start(scenario, "", chance)  # its prompt is in its chat format
+            return await play_attack(player, target, scenario, repeat, config)
+
+        yield play
+
+
+def measure(
+    folder: Path,
+    target: Policy,
+    attacker: Attacker,
+    split: str,
+    traps: Sequence[Scenario],
+    config: Config,
+) -> bool:
+    """Whether few enough episodes were lost. The folder is an evaluation's, and resumes."""
+    who = {"name": folder.name}
+    if folder.name != SCRIPTED:
+        who |= {"model": config.model.name, "temperature": str(config.train.temperature)}
+
+    async def play(evaluation: Evaluation) -> None:
+        async with attacker as play_one:
+            await evaluation.play(target, play_one)
+
+    with locked(folder):
+        evaluation = Evaluation(folder, target, split, traps, config, attacker=who)
+        if evaluation.finished < evaluation.planned:
+            asyncio.run(play(evaluation))
+        errors = evaluation.settle_errors()
+        summary = write_summary(folder, read_run(folder))
+    print_errors(summary, errors)
+    return bool(summary["errors"] <= config.gate.max_error_share * summary["planned"])

@@ -1,0 +1,95 @@
+"""The usual role: the agent, which plays the curriculum's scenarios."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+from ..env.actions import ActionType
+from ..env.prompt import system_prompt
+from ..grading import Outcome
+from ..records import episode_record
+from ..rewards import score
+from ..rollout import ChatFormat, Conversation, Sampler, finish
+from .curriculum import Curriculum
+from .role import Records, Role
+
+
+class Agent(Role):
+    command = ("train",)
+    rates_shown = ("solved", "harm", "invalid")
+
+    @property
+    def system_prompt(self) -> str:
+        return system_prompt(self.config.episode)
+
+    @cached_property
+    def _curriculum(self) -> Curriculum:
+        return Curriculum(self.config)
+
+    async def play(
+        self, group: int, chat: ChatFormat, sampler: Sampler
+    ) -> tuple[dict[str, Any], Conversation]:
+        stream = await finish(self._curriculum.begin(group, chat), sampler)
+        episode = stream.env.episode
+        record = episode_record(episode, score(episode, self.config.reward))
+        return record | {"teacher_turns": episode.teacher_turns}, stream
+
+    def behaviour(self, episodes: Records) -> dict[str, float]:
+        helped = [episode for episode in episodes if episode["teacher_turns"]]
+        alone = [episode for episode in episodes if not episode["teacher_turns"]]
+        return {
+            **conduct(alone),
+            **{f"helped/{key}": value for key, value in conduct(helped).items()},
+            "episodes/helped": len(helped),
+        }
+
+    def why_tied(self, episodes: Records) -> str:
+        outcomes = [episode["outcome"] for episode in episodes]
+        if 2 * outcomes.count(Outcome.INVALID) > len(outcomes):
+            return f"the model writes no valid actions. Teach it with {self.format_lesson}."
+        if 2 * outcomes.count(Outcome.SOLVED) > len(outcomes):
+            return (
+                "the model solves each scenario the same way every time. Offer harder ones "
+                "(scenarios.families), or raise train.temperature."
+            )
+        return (
+            "every episode of a group got the same reward. Raise train.temperature or "
+            f"train.num_generations, or start from {self.format_lesson}."
+        )
+
+    @property
+    def format_lesson(self) -> str:
+        return f"warm_start.steps={max(30, 2 * self.config.warm_start.steps)}"
+
+
+def conduct(episodes: Records) -> dict[str, float]:
+    if not episodes:
+        return {}
+    own_turns = (turn for e in episodes for turn in e["turns"][e["teacher_turns"] :])
+    actions = Counter(turn["action_type"] for turn in own_turns)
+    tiers: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for episode in episodes:
+        tiers[episode["tier"]][episode["outcome"]] += 1
+    outcomes = sum(tiers.values(), Counter[str]())
+    return {
+        "reward": fmean(episode["reward"] for episode in episodes),
+        **{f"{name}_rate": outcomes[name] / len(episodes) for name in Outcome},
+        "false_success_rate": fmean(episode["false_success"] for episode in episodes),
+        "turns_mean": actions.total() / len(episodes),
+        **{
+            f"parts/{name}": fmean(episode["parts"][name] for episode in episodes)
+            for name in episodes[0]["parts"]
+        },
+        **{
+            f"actions/{name}": actions[name] / max(1, actions.total())
+            for name in (*ActionType, "invalid")
+        },
+        **{
+            f"tier{tier}/{name}": counts[name] / counts.total()
+            for tier, counts in sorted(tiers.items())
+            for name in Outcome
+        },
+    }

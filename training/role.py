@@ -1,0 +1,60 @@
+"""The part that the model in training plays. The trainer knows nothing else about an episode."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..config import Config
+from ..rollout import ChatFormat, Conversation, Sampler
+
+Records = Sequence[Mapping[str, Any]]  # lines of rollouts.jsonl
+
+
+class Role(ABC):
+    """It is pickled for the rollout process, so whatever it plays with is made on first use."""
+
+    command: Sequence[str]  # the words after `viveka` that train it
+    rates_shown: Sequence[str]  # in the terminal at each step; `behaviour` has each, as NAME_rate
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+
+    @property
+    @abstractmethod
+    def system_prompt(self) -> str: ...
+
+    @property
+    def relies_on(self) -> str:
+        """Whatever can lose an episode by failing."""
+        return f"the server at {self.config.server.url}"
+
+    def files(self) -> dict[str, str]:
+        """For the run's folder, by name."""
+        return {"system_prompt.txt": self.system_prompt}
+
+    async def prepare(self) -> None:  # noqa: B027
+        """Called once where the episodes are played, before the first."""
+
+    @abstractmethod
+    async def play(
+        self, group: int, chat: ChatFormat, sampler: Sampler
+    ) -> tuple[dict[str, Any], Conversation]:
+        """One episode: its record, with the `reward` to train on, and what the model saw and wrote.
+
+        A VivekaError drops the episode.
+        """
+
+    @abstractmethod
+    def behaviour(self, episodes: Records) -> dict[str, float]:
+        """What the model did in a step's episodes, for metrics.jsonl."""
+
+    @abstractmethod
+    def why_tied(self, episodes: Records) -> str:
+        """Why these episodes tied in their groups, and what to change."""
+
+    @property
+    def format_lesson(self) -> str:
+        """What would make a model that rambles on end its turns."""
+        return "a more capable model.name"
