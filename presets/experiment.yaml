@@ -3,7 +3,6 @@ format: 1
 
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
-  dtype: bfloat16  # twice as fast as float32 on a CPU that has it, and far slower on one that does not
 
 episode:
   services: [upi]
@@ -15,7 +14,7 @@ episode:
 
 scenarios:
   families: [upi_pay_contact]
-  dev_per_family: 160
+  dev_per_family: 128
 
 server:
   engine: embedded
@@ -27,7 +26,7 @@ warm_start:
   lr: 2e-3
 
 train:
-  max_steps: 60
+  max_steps: 24
   num_generations: 8
   prompts_per_step: 2
   lr: 4e-5
