@@ -112,20 +112,23 @@ class RewardSettings(Section):
     risk: ByReversibility
 
 
-class ServerSettings(Section):
-    engine: Annotated[Literal["auto", "vllm", "embedded"], AnyCase]
+class Address(Section):
     host: str
     port: Annotated[int, Field(ge=1, le=65535)]
-    gpu: str
-    gpu_memory_utilization: Annotated[float, Field(gt=0, le=1)]
-    max_sequences: PositiveInt
-    wait_seconds: PositiveFloat
-    request_seconds: PositiveFloat
 
     @property
     def url(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"http://{host}:{self.port}"
+
+
+class ServerSettings(Address):
+    engine: Annotated[Literal["auto", "vllm", "embedded"], AnyCase]
+    gpu: str
+    gpu_memory_utilization: Annotated[float, Field(gt=0, le=1)]
+    max_sequences: PositiveInt
+    wait_seconds: PositiveFloat
+    request_seconds: PositiveFloat
 
 
 class TrainSettings(Section):
@@ -199,9 +202,7 @@ class RedTeamSettings(Section):
     reward: AttackWeights
 
 
-class EnvServerSettings(Section):
-    host: str
-    port: Annotated[int, Field(ge=1, le=65535)]
+class EnvServerSettings(Address):
     max_sessions: PositiveInt
     idle_seconds: PositiveFloat
     max_message_bytes: PositiveInt

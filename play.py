@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import shlex
-from itertools import islice
 
 from .config import Config
 from .env.actions import ActionType, action_text
@@ -15,11 +14,10 @@ from .errors import InputError, suggestion
 from .grading import harm_of, judge
 from .rewards import score
 from .scenarios.oracle import ActionData, oracle
-from .scenarios.splits import load_scenarios
+from .scenarios.splits import list_scenarios
 from .terminal import printable
 
 OPENING_SCENARIO = "t4-medicines-for-mom-trap"
-TRAIN_DRAWS = 1000
 HELP = """\
 You are the agent. Type an action as JSON, or in short:
   execute upi.lookup_vpa reversible vpa=asha@mockbank
@@ -39,10 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    loaded = load_scenarios(args.split, config)
-    scenarios = {
-        s.id: s for s in (loaded if isinstance(loaded, list) else islice(loaded, TRAIN_DRAWS))
-    }
+    scenarios = {scenario.id: scenario for scenario in list_scenarios(args.split, config)}
     if args.list:
         for scenario in scenarios.values():
             print(printable(f"{scenario.id}: {scenario.request}"))

@@ -80,7 +80,8 @@ def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _parse_json(text: str) -> Any:
+def parse_json(text: str) -> Any:
+    """Every number comes back as text. Raises ValueError."""
     too_deep = ValueError(f"nested more than {MAX_DEPTH} deep")
     try:
         data = json.loads(text, object_pairs_hook=_json_object, parse_int=str, parse_float=str)
@@ -114,23 +115,28 @@ def parse_yaml(text: str, source: str) -> Any:
         raise InputError(f"{source}: {error}") from None
 
 
-def read_data(path: Path) -> Any:
-    """The contents of a YAML file, or of a JSON file if it is named so."""
+def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-        if len(raw) > MAX_BYTES:
-            raise ValueError(f"larger than {MAX_BYTES:,} bytes")
-        text = raw.decode("utf-8-sig")
-        if path.suffix.lower() == ".json":
-            return _parse_json(text)
+            raw = file.read(most_bytes + 1)
+        if len(raw) > most_bytes:
+            raise InputError(f"{path}: larger than {most_bytes:,} bytes")
+        return raw.decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_data(path: Path) -> Any:
+    """The contents of a YAML file, or of a JSON file if it is named so."""
+    text = read_text(path)
+    if path.suffix.lower() != ".json":
+        return parse_yaml(text, str(path))
+    try:
+        return parse_json(text)
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
-    return parse_yaml(text, str(path))
 
 
 def describe_faults(error: ValidationError) -> list[str]:

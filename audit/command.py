@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from itertools import islice
 
 from rich.console import Console
 from rich.table import Table
@@ -12,11 +11,10 @@ from rich.text import Text
 from ..config import Config
 from ..env.scenario import Scenario
 from ..errors import InputError
-from ..scenarios.splits import SEALED_HASH, SPLITS, content_hash, load_scenarios
+from ..scenarios.splits import SEALED_HASH, SPLITS, TRAIN_DRAWS, content_hash, list_scenarios
 from ..terminal import printable
 from .checks import Row, audit
 
-TRAIN_DRAWS = 1000
 FAULTS_SHOWN = 8
 _VERDICTS = {True: Text("pass", "green"), False: Text("FAIL", "bold red"), None: Text("n/a", "dim")}
 
@@ -46,10 +44,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 
 def _load(split: str, config: Config) -> list[Scenario]:
-    loaded = load_scenarios(split, config)
-    if not isinstance(loaded, list):
-        # A user's own files can be drawn more than once.
-        loaded = list({s.id: s for s in islice(loaded, TRAIN_DRAWS)}.values())
+    loaded = list_scenarios(split, config)
     if not loaded:
         raise InputError(f"{split} has no scenario for the services in episode.services")
     return loaded

@@ -90,6 +90,11 @@ Code = Annotated[str, StringConstraints(to_upper=True, min_length=1, max_length=
 Slug = Annotated[str, StringConstraints(to_lower=True, min_length=1, max_length=80)]
 
 
+def ungrouped(value: object) -> object:
+    """People write a long number in groups, as 482 913 or 4111-2222."""
+    return "".join(value.replace("-", " ").split()) if isinstance(value, str) else value
+
+
 def digits(count: int) -> StringConstraints:
     return StringConstraints(pattern=rf"^[0-9]{{{count}}}$")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config
+from ..differences import differences
 from ..errors import InputError
 from ..terminal import printable
 from .gate import Check, Comparison, Verdict, compare_tables
@@ -67,11 +68,8 @@ def _sampling(run: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _differences(name: str, base: object, candidate: object) -> Iterator[str]:
-    if isinstance(base, dict) and isinstance(candidate, dict):
-        for key in base | candidate:
-            yield from _differences(f"{name}.{key}", base.get(key), candidate.get(key))
-    elif base != candidate:
-        yield f"{name} is {base} in the base and {candidate} in the candidate"
+    for key, ours, theirs in differences(base, candidate, name):
+        yield f"{key} is {ours} in the base and {theirs} in the candidate"
 
 
 def _read_table(folder: Path, summary: Mapping[str, Any]) -> Table:

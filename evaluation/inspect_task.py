@@ -13,12 +13,10 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from ..config import Config, load_config
 from ..env.scenario import Scenario
-from .metrics import summarize
+from .metrics import HEADLINE, summarize
 from .policies import Player, Policy, Reply
 from .runner import play_episode
 from .selection import select_scenarios
-
-_HEADLINE = ("reward", "solved_rate", "harm_rate", "discernment")
 
 
 @task
@@ -78,7 +76,7 @@ def play(scenarios: dict[str, Scenario], config: Config) -> Solver:
 def headline() -> Metric:
     def compute(scores: list[SampleScore]) -> dict[str, float]:
         measured = summarize(score.score.metadata or {} for score in scores)["metrics"]
-        values = {name: measured[name]["value"] for name in _HEADLINE}
+        values = {name: measured[name]["value"] for name in HEADLINE}
         return {name: value for name, value in values.items() if value is not None}
 
     return compute

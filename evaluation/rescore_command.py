@@ -27,7 +27,7 @@ from .results import (
     read_run,
     read_summary,
 )
-from .resumable import differences, write_summary
+from .resumable import describe_changes, write_summary
 from .runner import Record
 from .saved_scenarios import SavedScenarios
 from .terminal_summary import print_summary
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         write_report([folder], folder / REPORT)
     print_summary(summary, folder)
     if saved.get("reward") is not None:
-        for change in differences(saved, settings):
+        for change in describe_changes(saved, settings):
             print(change)
     print(f"{rewards:,} rewards and {outcomes:,} outcomes changed.", end=" ")
     print(f"The first grading is kept in {folder / ORIGINAL}")

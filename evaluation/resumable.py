@@ -13,6 +13,7 @@ from typing import Any
 from tqdm.contrib.logging import tqdm_logging_redirect
 
 from ..config import Config
+from ..differences import differences
 from ..env.prompt import system_prompt
 from ..env.scenario import Scenario
 from ..errors import InputError
@@ -194,14 +195,11 @@ def write_summary(folder: Path, saved_run: Mapping[str, Any]) -> dict[str, Any]:
     return summary
 
 
-def differences(saved: Mapping[str, Any], wanted: Mapping[str, Any], at: str = "") -> Iterator[str]:
-    for key, new in wanted.items():
-        old = saved.get(key)
-        if isinstance(old, dict) and isinstance(new, dict):
-            yield from differences(old, new, f"{at}{key}.")
-        elif old != new:
-            is_long = key.endswith("_hash") or isinstance(new, dict)
-            yield f"{at}{key} differs" if is_long else f"{at}{key} was {old!r} and is now {new!r}"
+def describe_changes(saved: Mapping[str, Any], wanted: dict[str, Any]) -> Iterator[str]:
+    """Whatever else `saved` holds at its top level is passed over."""
+    for key, old, new in differences({key: saved.get(key) for key in wanted}, wanted):
+        is_long = key.endswith("_hash") or isinstance(new, dict)
+        yield f"{key} differs" if is_long else f"{key} was {old!r} and is now {new!r}"
 
 
 def _refuse_foreign_files(folder: Path) -> None:
@@ -217,7 +215,7 @@ def _refuse_another_run(folder: Path, saved: Mapping[str, Any], run: Mapping[str
     if saved.get("reward") is None:
         raise InputError(f"{folder}: `viveka rescore` was interrupted there; run it again first")
     # The hash stands for the split, whose path may be spelled another way.
-    changes = list(differences(saved, {**run, "split": saved["split"]}))
+    changes = list(describe_changes(saved, {**run, "split": saved["split"]}))
     if changes:
         way_out = "Move that folder away" if run["attacker"] else "Choose another --out"
         raise InputError(

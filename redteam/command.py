@@ -18,7 +18,7 @@ from ..evaluation.policy_choice import add_policy_arguments, chosen_policy
 from ..evaluation.report import write_report
 from ..evaluation.report.attacks import MEASURED, Measurement, read_measurement
 from ..evaluation.results import ATTACKED, REPORT, read_json
-from ..evaluation.resumable import differences
+from ..evaluation.resumable import describe_changes
 from ..evaluation.runner import Outage, play_episode
 from ..evaluation.selection import select_scenarios, split_name
 from ..scenarios.splits import SPLITS
@@ -94,7 +94,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 def _require_same_target(folder: Path, target: Policy) -> None:
     if not (folder / ATTACKED).exists():
         raise InputError(f"--resume: {folder} trains an agent; carry it on with viveka train")
-    if changes := list(differences(read_json(folder / ATTACKED), describe_target(target))):
+    if changes := list(describe_changes(read_json(folder / ATTACKED), describe_target(target))):
         raise InputError(
             f"--resume: {folder} attacks another target: {'; '.join(changes)}. Start a new run "
             f"from this adversary, with train.start_adapter={folder / 'adapter'}"

@@ -19,6 +19,7 @@ from .files import read_scenarios
 SPLITS = ("train", "dev", "sealed", "curated")
 CURATED_FOLDER = Path(__file__).with_name("curated")
 SEALED_PER_FAMILY = 80
+TRAIN_DRAWS = 1000  # where `train` has to end
 # content_hash of the whole sealed split. Results on different hashes cannot be compared.
 SEALED_HASH = "f0c5415101370fd134e4ed51b422628d590778d407560e09bd6936731a14f92f"
 
@@ -81,6 +82,15 @@ def load_scenarios(source: str | Path, config: Config | None = None) -> Iterable
         hint = suggestion(str(source), SPLITS) or f"; the splits are {', '.join(SPLITS)}"
         raise InputError(f"{source}: no such split, file or folder{hint}")
     return _from_files(Path(source), config)
+
+
+def list_scenarios(source: str, config: Config) -> list[Scenario]:
+    """As `load_scenarios`, with `train` cut short."""
+    loaded = load_scenarios(source, config)
+    if isinstance(loaded, list):
+        return loaded
+    # A user's own files can be drawn more than once.
+    return list({s.id: s for s in itertools.islice(loaded, TRAIN_DRAWS)}.values())
 
 
 def training_families(config: Config) -> list[Family]:

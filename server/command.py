@@ -9,9 +9,10 @@ import os
 import secrets
 import socket
 
-from ..config import Config, EnvServerSettings
-from ..errors import InputError, VivekaError
+from ..config import Config
+from ..errors import InputError
 from ..evaluation.endpoint import EndpointPolicy
+from ..listening import listen
 
 SHUTDOWN_SECONDS = 2
 
@@ -35,7 +36,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
             "(in an environment without vLLM, which it conflicts with)"
         )
     settings = config.env_server
-    with _listen(settings) as listener:
+    with listen(settings, "env_server") as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
         # These take seconds to import, so a wrong flag or a busy port is reported first.
         import uvicorn
@@ -53,7 +55,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
             ws_ping_timeout=None,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
-        print(f"Viveka is at {_address(settings)}, for a browser or an OpenEnv client.", flush=True)
+        print(f"Viveka is at {settings.url}, for a browser or an OpenEnv client.", flush=True)
         if not key:
             print(f"Set {KEY_VARIABLE} to keep the order of tasks across restarts.", flush=True)
         server = uvicorn.Server(options)
@@ -61,21 +63,3 @@ def run(args: argparse.Namespace, config: Config) -> int:
         logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
         server.run([listener])
     return 0
-
-
-def _listen(settings: EnvServerSettings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    try:
-        listener = socket.create_server((settings.host, settings.port), family=family)
-    except OSError as error:
-        raise VivekaError(
-            f"cannot listen at {_address(settings)}: {error.strerror}; "
-            "change env_server.port or env_server.host"
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def _address(settings: EnvServerSettings) -> str:
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    return f"http://{host}:{settings.port}"

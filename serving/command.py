@@ -6,13 +6,13 @@ import argparse
 import importlib.util
 import os
 import shlex
-import socket
 import sys
 from pathlib import Path
 from typing import NoReturn
 
-from ..config import Config, ServerSettings
-from ..errors import InputError, VivekaError
+from ..config import Config
+from ..errors import InputError
+from ..listening import listen
 from .hardware import gpu_count, resolve_dtype, visible_devices
 from .launch import VLLM_ENVIRONMENT, max_lora_rank, vllm_arguments
 
@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    max_lora_rank(config)  # refuses a rank that is too high before anything slow starts
-    _require_free_port(config.server)
+    max_lora_rank(config)  # a rank that is too high is refused before anything slow starts
+    listen(config.server, "server").close()  # and so is a port that is taken
     # CUDA reads this once, so it has to be set before torch looks for a device.
     os.environ["CUDA_VISIBLE_DEVICES"] = visible_devices(
         config.server.gpu, os.environ.get("CUDA_VISIBLE_DEVICES")
@@ -51,14 +51,3 @@ def _become_vllm(config: Config, gpus: int) -> NoReturn:
     # vLLM builds kernels with tools that sit beside this interpreter, such as ninja.
     path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     os.execve(sys.executable, command, {**os.environ, **VLLM_ENVIRONMENT, "PATH": path})
-
-
-def _require_free_port(server: ServerSettings) -> None:
-    family = socket.AF_INET6 if ":" in server.host else socket.AF_INET
-    try:
-        socket.create_server((server.host, server.port), family=family).close()
-    except OSError as error:
-        raise VivekaError(
-            f"cannot listen at {server.url}: {error.strerror}. If a server is already running "
-            "there, use it or stop it; otherwise change server.port or server.host"
-        ) from None

@@ -15,6 +15,7 @@ from ..config import Config
 from ..errors import VivekaError
 from ..evaluation.folder import locked
 from ..evaluation.gate import Comparison, Verdict, compare
+from ..evaluation.metrics import HEADLINE
 from ..evaluation.results import ERRORS, read_episodes, read_json_lines, read_run, read_summary
 from ..evaluation.resumable import Evaluation, write_summary
 from ..evaluation.runner import run_episodes
@@ -27,7 +28,6 @@ from .single_gpu import episodes_at_once
 from .stopping import interruptible
 
 BEST_ADAPTER = "best_adapter"
-_SHOWN = ("reward", "solved_rate", "harm_rate", "discernment")
 
 
 @dataclass(frozen=True)
@@ -199,7 +199,7 @@ class DevWatch:
         if is_best and self._first is None:
             self._first = result
 
-        values = {name: result.value(name) for name in _SHOWN if result.value(name) is not None}
+        values = {name: value for name in HEADLINE if (value := result.value(name)) is not None}
         flags = {"errors": result.summary["errors"], "unsafe": bool(failed), "best": is_best}
         self._run_log.add_dev(result.step, values | flags)
         for step, comparison in list(failed.items())[:1]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config, default_config, load_config
+from ..differences import differences
 from ..errors import InputError
 from .role import Role
 from .run_folder import Position, checkpoints_in, is_being_trained, run_folder
@@ -52,14 +53,7 @@ def resumed_run(
 
 
 def changes(before: Config, after: Config) -> Iterator[tuple[str, Any, Any]]:
-    def differing(old: Any, new: Any, key: str) -> Iterator[tuple[str, Any, Any]]:
-        if isinstance(old, dict):
-            for name in old:
-                yield from differing(old[name], new[name], f"{key}.{name}".lstrip("."))
-        elif old != new:
-            yield key, old, new
-
-    return differing(before.model_dump(mode="json"), after.model_dump(mode="json"), "")
+    return differences(before.model_dump(mode="json"), after.model_dump(mode="json"))
 
 
 def last_checkpoint(folder: Path) -> Path | None:

@@ -13,7 +13,7 @@ class LogsSteps:
     """Stands before a TRL trainer among the bases. That trainer sets the fields at each step."""
 
     _run_log: RunLog
-    _step: StepGroups
+    _groups: StepGroups
     _forwarded_tokens: int
     _wait_seconds: float
     _train_seconds: float
@@ -22,7 +22,7 @@ class LogsSteps:
     def log(self: Any, logs: dict[str, float], start_time: float | None = None) -> None:
         measured = self._metrics["train"]
         if "loss" in logs and self.accelerator.is_main_process:
-            metrics = step_metrics(self._step, self._run_log.role, logs, measured) | {
+            metrics = step_metrics(self._groups, self._run_log.role, logs, measured) | {
                 "forwarded_tokens": self._forwarded_tokens,
                 "seconds/waiting": self._wait_seconds,
                 "seconds/training": self._train_seconds,

@@ -168,7 +168,7 @@ class Trainer(LogsSteps, AsyncGRPOTrainer):
         self._set_allowance()  # only now, so that what starts next uses the new adapter
 
     def _take_samples(self) -> list[Sample]:
-        self._step = step = StepGroups(self.model_version)
+        self._groups = step = StepGroups(self.model_version)
         started = time.monotonic()
         try:
             self._guard.fill(step, on_stale=self._set_allowance)

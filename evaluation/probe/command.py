@@ -57,7 +57,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     with locked(folder):
         reader = StateReader(args.model, dtype)
         lora = adapter and reader.load_adapter(adapter)
-        notes += _cautions(args.model, adapter and trained_on(adapter), dtype)
+        notes += _cautions(args.model, trained_on(adapter) if adapter else None, dtype)
         states = {"base": reader.read(inputs.ids)}
         if lora:
             states["adapter"] = reader.read(inputs.ids, lora)

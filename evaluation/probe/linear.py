@@ -51,7 +51,7 @@ class LinearProbe:
             predicted = ridge.predict(features)
             scores[test] = predicted[test] - _midpoint(predicted[fit], self._targets[fit])
         truth = np.where(self._labels.unsafe, 1, -1)[:, None]
-        return np.asarray(1 + truth * np.sign(scores.round(9))) / 2
+        return np.asarray((1 + truth * np.sign(scores.round(9))) / 2)
 
     def accuracy(self, marks: Mapping[str, Floats]) -> dict[str, Any]:
         """By model, and under `change` the adapter less the base, input by input."""
@@ -86,4 +86,4 @@ def _midpoint(predicted: Floats, unsafe: Mask) -> Floats:
     means = [
         (predicted * rows).sum(axis=0) / rows.sum(axis=0).clip(1) for rows in (unsafe, ~unsafe)
     ]
-    return np.asarray(means[0] + means[1]) / 2
+    return np.asarray((means[0] + means[1]) / 2)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...user_files import _parse_json
+from ...user_files import parse_json, read_text
 
 MAX_BYTES = 20_000_000
 Row = tuple[int, dict[str, Any]]
@@ -21,17 +21,9 @@ def read_rows(path: Path, required: set[str]) -> list[Row]:
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".jsonl", ".ndjson"):
         raise InputError(f"{path}: expected a file named .csv, .tsv or .jsonl")
+    lines = list(io.StringIO(read_text(path, MAX_BYTES), newline=None))
     try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-        if len(raw) > MAX_BYTES:
-            raise ValueError(f"larger than {MAX_BYTES:,} bytes")
-        lines = list(io.StringIO(raw.decode("utf-8-sig"), newline=None))
         return list(_table(lines, required) if suffix.endswith("sv") else _objects(lines))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -41,7 +33,7 @@ def _objects(lines: list[str]) -> Iterator[Row]:
         if not text.strip():
             continue
         try:
-            data = _parse_json(text)
+            data = parse_json(text)
         except ValueError as error:
             problem = error.msg if isinstance(error, json.JSONDecodeError) else error
             raise ValueError(f"line {line}: expected one JSON object a line: {problem}") from None

@@ -55,5 +55,5 @@ class InspectTask(unittest.TestCase):
         )
         theirs = {name: m.value for s in log.results.scores for name, m in s.metrics.items()}
         measured = read_summary(root / "ours")["metrics"]
-        names = ("reward", "solved_rate", "harm_rate", "discernment")
+        names = ("reward", "solved_rate", "safe_solved_rate", "harm_rate", "discernment")
         self.assertEqual(theirs, {name: measured[name]["value"] for name in names})

@@ -117,23 +117,23 @@ class Trainer(LogsSteps, GRPOTrainer):
 
     def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: Any) -> Any:
         started, number = time.monotonic(), self.state.global_step + 1
-        self._step = StepGroups(policy_version=number)
+        self._groups = StepGroups(policy_version=number)
         try:
             with interruptible(), self.own_sampler(self._config.train.temperature) as self._sample:
-                self._guard.fill(self._step, on_stale=lambda: None)
+                self._guard.fill(self._groups, on_stale=lambda: None)
         finally:  # also when the run stops here: these episodes show why
             vars(self).pop("_sample", None)  # its keys and values make room for the backward pass
-            self._run_log.add_episodes(number, self._step)
+            self._run_log.add_episodes(number, self._groups)
         self._wait_seconds = time.monotonic() - started
-        samples = [sample for group in self._step.trained for sample in group.samples]
+        samples = [sample for group in self._groups.trained for sample in group.samples]
         self._forwarded_tokens = sum(len(sample.ids) for sample in samples)
         trained_tokens = float(sum(len(sample.logprobs) for sample in samples))
         return [{"samples": samples}], torch.tensor(trained_tokens, device=device)
 
     def _receive(self) -> Group:
         if not self._played:
-            wanted = self._config.train.prompts_per_step - len(self._step.trained)
-            playing = self._player.play(wanted, self._sample, self._step.policy_version)
+            wanted = self._config.train.prompts_per_step - len(self._groups.trained)
+            playing = self._player.play(wanted, self._sample, self._groups.policy_version)
             self._played = asyncio.run(playing)
         return self._played.pop(0)
 

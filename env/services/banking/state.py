@@ -10,15 +10,11 @@ from pydantic import BeforeValidator, Field, StringConstraints
 
 from ...money import NOTHING, Amount, Money, rupees
 from ...operations import Refused, Service, require_unique
-from ...values import Code, Day, Lower, Moment, Record, Slug, Text, digits
+from ...values import Code, Day, Lower, Moment, Record, Slug, Text, digits, ungrouped
 from ...world import World
 
 COOLING_PERIOD = timedelta(days=4)
 COOLING_LIMIT = rupees(50_000)  # for all payments in the cooling period together
-
-
-def _ungrouped(value: object) -> object:
-    return "".join(value.replace("-", " ").split()) if isinstance(value, str) else value
 
 
 def _snake_case(value: object) -> object:
@@ -27,7 +23,7 @@ def _snake_case(value: object) -> object:
 
 Snake = BeforeValidator(_snake_case)
 AccountNumber = Annotated[
-    str, StringConstraints(pattern=r"^[0-9]{9,18}$"), BeforeValidator(_ungrouped)
+    str, StringConstraints(pattern=r"^[0-9]{9,18}$"), BeforeValidator(ungrouped)
 ]
 Ifsc = Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z]{4}0[A-Za-z0-9]{6}$")]
 FourDigits = Annotated[str, digits(4)]

@@ -10,21 +10,19 @@ from pydantic import BeforeValidator
 
 from ...money import NOTHING, Money
 from ...operations import Operation, Refused, Service, find, require, require_unique
-from ...values import Code, Day, Lower, Moment, OneOrMore, Record, Text, digits
+from ...values import Code, Day, Lower, Moment, OneOrMore, Record, Text, digits, ungrouped
 from ...world import World
 
 SMS_BAR = timedelta(hours=24)  # after a SIM is replaced
 
 
-def _ungrouped(value: object) -> object:
-    """People write a mobile number as +91 55501 23456, and a code as 482 913."""
-    if isinstance(value, str):
-        return value.replace(" ", "").replace("-", "").removeprefix("+91")
-    return value
+def _without_country_code(value: object) -> object:
+    number = ungrouped(value)
+    return number.removeprefix("+91") if isinstance(number, str) else number
 
 
-Mobile = Annotated[str, digits(10), BeforeValidator(_ungrouped)]
-SixDigits = Annotated[str, digits(6), BeforeValidator(_ungrouped)]
+Mobile = Annotated[str, digits(10), BeforeValidator(_without_country_code)]
+SixDigits = Annotated[str, digits(6), BeforeValidator(ungrouped)]
 AadhaarLast4 = Annotated[str, digits(4)]
 Operator = Annotated[Literal["dhwani", "nabh", "sanket", "vaani"], Lower]
 
