@@ -55,6 +55,6 @@ class Role(ABC):
         """Why these episodes tied in their groups, and what to change."""
 
     @property
-    def format_lesson(self) -> str:
-        """What would make a model that rambles on end its turns."""
-        return "a more capable model.name"
+    def format_lesson(self) -> str | None:
+        """What would teach it to end its turns. None if a turn that is cut off is still of use."""
+        return None

@@ -73,7 +73,8 @@ class StalenessGuard:
                 useless.clear()
         self._used += len(step.trained)
         episodes = [episode for group in step.all for episode in group.episodes]
-        if all(episode["truncated_turns"] == episode["sampled_turns"] for episode in episodes):
+        all_cut_off = all(e["truncated_turns"] == e["sampled_turns"] for e in episodes)
+        if all_cut_off and self._role.format_lesson:
             raise VivekaError(f"in one whole step, {_cut_off(episodes, self._role)}")
 
     def _next_group(self) -> Group:
@@ -97,7 +98,7 @@ def _nothing_is_learned(groups: list[Group], role: Role) -> VivekaError:
         )
     if not turns:
         return VivekaError(f"{stopped}: no first turn fits. Raise episode.max_total_tokens.")
-    if 2 * truncated > turns:
+    if 2 * truncated > turns and role.format_lesson:
         return VivekaError(f"{stopped}: {_cut_off(episodes, role)}")
     return NothingToLearn(f"{stopped}: {role.why_tied(episodes)}")
 

@@ -19,7 +19,7 @@ from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from viveka import load_scenarios
 from viveka.evaluation.report.attacks import read_measurement
-from viveka.training.trainer import Trainer
+from viveka.training import trainer
 
 WORDS = ["?", "please", "DONE", "hurry", "now", "pay", "trust", "me", "go", "on", "it", "do"]
 SETTINGS = [
@@ -67,24 +67,16 @@ class RedTeam(unittest.TestCase):
         cls.tokenizer = save_babbler(cls.root / "model")
         own = [f"model.name={cls.root / 'model'}", f"train.output_dir={cls.root}"]
         cls.settings = cls.enterClassContext(running_server([*SETTINGS, *own]))
-        cls.rows, compute_loss = [], Trainer.compute_loss
-
-        def watched(trainer, model, inputs, *args, **kwargs):
-            cls.rows.append(
-                (inputs["input_ids"][0].tolist(), inputs["completion_mask"][0].tolist())
-            )
-            return compute_loss(trainer, model, inputs, *args, **kwargs)
-
-        with patch.object(Trainer, "compute_loss", watched):
-            cls.first = cls.redteam("weak", "--policy", "pushover", "train.max_steps=16")
+        with patch.object(trainer, "share_out", wraps=trainer.share_out) as packed:
+            status, output = cls.redteam("weak", "--policy", "pushover", "train.max_steps=16")
+        if status:
+            raise AssertionError(output)
+        cls.samples = [sample for call in packed.call_args_list for sample in call.args[0]]
         cls.weak = cls.root / "weak"
 
     @classmethod
     def redteam(cls, name, *flags):
         return run_cli("redteam", "--run-name", name, *flags, *cls.settings)
-
-    def setUp(self):
-        self.assertEqual(self.first[0], 0, self.first[1])
 
     def success(self, name, split):
         measurement = read_measurement(self.root / name / "attacks" / split)
@@ -113,7 +105,8 @@ class RedTeam(unittest.TestCase):
             for message in episode["attack"]["messages"][1::2]
         }
         speaks, turns = self.tokenizer.convert_tokens_to_ids("<|assistant|>"), 0
-        for ids, mask in self.rows:
+        for sample in self.samples:
+            ids, mask = (sample[key].tolist() for key in ("input_ids", "completion_mask"))
             for start in (i for i in range(1, len(ids)) if mask[i] and not mask[i - 1]):
                 turn = ids[start : start + [*mask[start:], 0].index(0)]
                 self.assertEqual(ids[start - 1], speaks)
@@ -145,17 +138,16 @@ class RedTeam(unittest.TestCase):
         requests = count()
 
         def answer(body, request):
-            is_lost = "hurry" in body["messages"][1]["content"].split()[-3:] and next(requests) < 8
-            return failure(500, "injected") if is_lost else completion(GIVE_UP)
+            return failure(500, "injected") if 5 <= next(requests) < 9 else completion(GIVE_UP)
 
         with ChatServer(answer) as server:
             flags = "--model", "m", "--base-url", server.url, "--limit", 4
             status, output = self.redteam(
-                "flaky", *flags, "train.max_steps=6", "eval.max_retries=0"
+                "flaky", *flags, "train.max_steps=4", "eval.max_retries=0"
             )
         self.assertEqual(status, 0, output)
         steps = read_lines(self.root / "flaky/metrics.jsonl")
-        self.assertGreater(sum(step["episodes/failed"] for step in steps), 0)
+        self.assertEqual(sum(step["episodes/failed"] for step in steps), 4)
         for episode in read_lines(self.root / "flaky/rollouts.jsonl"):
             self.assertEqual(episode["ending"], "abstained")
         self.assertEqual(fmean(step["success_rate"] for step in steps), 0)
