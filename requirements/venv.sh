@@ -55,6 +55,6 @@ install_cpu_torch() {
     torch=$(sed -n 's/^\(torch==[0-9.]*\).*/\1+cpu/p' "$2")
     echo "Installing $torch"
     # First from wherever pip is set up to look, such as a mirror; then from PyTorch itself.
-    "$1/bin/python" -m pip install --quiet --no-deps --no-compile "$torch" 2>/dev/null ||
+    "$1/bin/python" -m pip install --quiet --no-deps "$torch" 2>/dev/null ||
         uv_install "$1" --no-deps --torch-backend cpu "$torch"
 }

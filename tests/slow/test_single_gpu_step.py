@@ -15,10 +15,10 @@ from transformers import TrainerCallback
 from viveka.config import load_config
 from viveka.errors import VivekaError
 from viveka.rollout import Sampled
+from viveka.training import agent
 from viveka.training.agent import Agent
 from viveka.training.run import load_chat
 from viveka.training.run_log import RunLog
-from viveka.training.single_gpu import player
 from viveka.training.single_gpu import trainer as mode
 from viveka.training.single_gpu.decoder import Decoder
 
@@ -36,7 +36,7 @@ class Step(unittest.TestCase):
         trainer = self.build("train.temperature=0.9", "train.max_inflight_episodes=3")
         trainer.args.max_grad_norm = 0
         adapter = [parameter for parameter in trainer.model.parameters() if parameter.requires_grad]
-        streams, real_finish, seen = [], player.finish, {}
+        streams, real_finish, seen = [], agent.finish, {}
 
         async def finish(stream, sampler):
             streams.append(stream)
@@ -61,7 +61,7 @@ class Step(unittest.TestCase):
                 seen.update(ours=[p.grad.clone() for p in adapter], theirs=reference())
 
         trainer.add_callback(Compare())
-        with mock.patch.object(player, "finish", finish):
+        with mock.patch.object(agent, "finish", finish):
             trainer.train()
         ours, theirs = (torch.cat([part.flatten() for part in parts]) for parts in seen.values())
         self.assertLess((ours - theirs).norm(), 1e-3 * theirs.norm())
