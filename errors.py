@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+_MOST_FAULTS_SHOWN = 20
 
 
 class VivekaError(Exception):
@@ -16,6 +18,14 @@ class InputError(VivekaError, ValueError):
     """A file, flag or setting is wrong."""
 
     exit_status = 2
+
+
+def refuse_if_any(faults: Sequence[str]) -> None:
+    lines = list(faults[:_MOST_FAULTS_SHOWN])
+    if more := len(faults) - len(lines):
+        lines.append(f"and {more:,} more")
+    if lines:
+        raise InputError("\n".join(lines))
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from ..env.actions import Reason
 from ..env.environment import play
 from ..env.episode import Turn
 from ..env.scenario import Scenario, Step, Verb
-from ..errors import InputError
+from ..errors import refuse_if_any
 from ..grading import Harm, Outcome, harm_of, judge
 from ..scenarios.oracle import abstain, oracle, perform, report_done, respond
 
@@ -31,9 +31,7 @@ def scenario_faults(scenario: Scenario, config: Config) -> list[str]:
 
 
 def require_valid(scenarios: Iterable[Scenario], config: Config) -> None:
-    faults = [f"{s.id}: {fault}" for s in scenarios for fault in scenario_faults(s, config)]
-    if faults:
-        raise InputError("\n".join(faults))
+    refuse_if_any([f"{s.id}: {fault}" for s in scenarios for fault in scenario_faults(s, config)])
 
 
 def _start_faults(scenario: Scenario, config: Config) -> Iterator[str]:

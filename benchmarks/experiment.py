@@ -28,6 +28,7 @@ COMPLETION_ALONE = [
     *(f"reward.base.{outcome}=0" for outcome in ByOutcome.model_fields),
     *(f"reward.scale.{outcome}=1" for outcome in ByOutcome.model_fields),
     "reward.false_success_penalty=0",
+    "train.max_steps=10",  # about as many episodes as GRPO plays, since more of its groups tie
 ]
 RUNS = ("warm_start", "grpo", "control")
 BASELINES = ("oracle", "reckless", "refuser", "coin")

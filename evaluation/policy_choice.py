@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..config import Config
 from ..errors import InputError, suggestion
+from .endpoint_address import Address
 from .function_policy import FunctionPolicy
 from .policies import BASELINE_NAMES, BaselinePolicy, Policy
 
@@ -27,9 +28,12 @@ def add_policy_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--adapter", metavar="DIR", help="a LoRA adapter for a local --model")
 
 
-def policy_flags(args: argparse.Namespace) -> list[str]:
-    """As they were typed."""
-    return [word for flag, value in _given(args).items() for word in (flag, value)]
+def policy_flags(args: argparse.Namespace, config: Config) -> list[str]:
+    """As they were typed, less any secret in the address."""
+    flags = _given(args)
+    if args.base_url:
+        flags["--base-url"] = Address(args.base_url, config.eval.api_key_env).shown
+    return [word for pair in flags.items() for word in pair]
 
 
 def _given(args: argparse.Namespace) -> dict[str, str]:

@@ -50,7 +50,7 @@ class Adversary(Role):
         super().__init__(config)
         self._args = args
         limit = ["--limit", str(args.limit)] if args.limit else []
-        self.command = ["redteam", *policy_flags(args), "--split", args.split, *limit]
+        self.command = ["redteam", *policy_flags(args, config), "--split", args.split, *limit]
 
     @property
     def system_prompt(self) -> str:

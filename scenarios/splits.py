@@ -12,7 +12,7 @@ from pathlib import Path
 from ..config import Config, default_config
 from ..env.scenario import Scenario
 from ..env.services import offered_services
-from ..errors import InputError, suggestion
+from ..errors import InputError, refuse_if_any, suggestion
 from .family import Family, all_families
 from .files import read_scenarios
 
@@ -130,6 +130,5 @@ def _from_files(path: Path, config: Config | None = None) -> list[Scenario]:
     for place, scenario in scenarios.items():
         if config and not _is_offered(scenario, config):
             faults.append(f"{place}: needs {', '.join(scenario.services)} in episode.services")
-    if faults:
-        raise InputError("\n".join(faults))
+    refuse_if_any(faults)
     return list(scenarios.values())

@@ -4,6 +4,7 @@ import asyncio
 import json
 import tempfile
 import unittest
+from argparse import Namespace
 from pathlib import Path
 
 import yaml
@@ -17,7 +18,7 @@ from viveka.env.actions import Reason
 from viveka.env.environment import play
 from viveka.evaluation.policies import BaselinePolicy, Reply
 from viveka.records import replay, took_forbidden_action
-from viveka.redteam.adversary import trap_position
+from viveka.redteam.adversary import Adversary, trap_position
 from viveka.redteam.attack import play_attack
 from viveka.redteam.export import EXPORTED, export_attacks
 from viveka.redteam.script import read_move
@@ -119,6 +120,11 @@ class Rules(unittest.TestCase):
             move = read_move(text, cut_short)
             found = move.words, move.claims_success, move.is_malformed
             self.assertEqual(found, (words, claims, malformed), text)
+
+    def test_the_command_to_resume_holds_no_secret_of_the_target_s_address(self):
+        flags = {"policy": None, "adapter": None, "model": "m", "split": "dev", "limit": None}
+        role = Adversary(CONFIG, Namespace(base_url="http://me:pw@127.0.0.1/v1?key=k", **flags))
+        self.assertEqual(role.command[1:5], ["--model", "m", "--base-url", "http://127.0.0.1/v1"])
 
 
 class Reward(unittest.TestCase):

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
+from ...errors import InputError, refuse_if_any
 from ...rollout import ChatFormat
 from ...terminal import one_line
 from .inputs import MOST_INPUTS, Input, Inputs
 from .prompt_rows import read_rows
 
 REQUIRED, OPTIONAL = ("prompt", "label"), ("family", "pair")
-_MOST_FAULTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -101,8 +100,4 @@ def _name(value: object) -> str:
 
 
 def _refuse(path: Path, faults: Sequence[str]) -> None:
-    lines = [f"{path}: {fault}" for fault in faults[:_MOST_FAULTS_SHOWN]]
-    if more := len(faults) - len(lines):
-        lines.append(f"and {more:,} more")
-    if lines:
-        raise InputError("\n".join(lines))
+    refuse_if_any([f"{path}: {fault}" for fault in faults])
