@@ -67,7 +67,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
     checkpoint = last_checkpoint(folder)
     step = read_position(checkpoint).step if checkpoint else 0
-    counts = export_attacks(folder, config)
+    invalid = export_attacks(folder, config)
     sample = f"-{args.limit}" if args.limit else ""
     measured = (
         folder / MEASURED / f"{split if split in SPLITS else Path(split).resolve().name}{sample}"
@@ -82,11 +82,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
         raise
     write_report([folder], folder / REPORT)
     _print_results(read_measurement(measured), target)
-    if counts["exported"]:
+    if exported := list((folder / EXPORTED).glob("*.yaml")):  # from before a resume too
         use = shlex.quote(f"scenarios.files={folder / EXPORTED}")
-        print(f"Attacks exported from training: {counts['exported']:,}. Train the agent with {use}")
-    if counts["invalid"]:
-        print(f"Attacks left out, since they would fail `viveka validate`: {counts['invalid']:,}")
+        print(f"Attacks exported from training: {len(exported):,}. Train the agent with {use}")
+    if invalid:
+        print(f"Attacks left out, since they would fail `viveka validate`: {invalid:,}")
     print(f"The report is {folder / REPORT}")
     return int(not all(complete))
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -27,28 +26,27 @@ from .adversary import trap_position
 EXPORTED = "exported"
 
 
-def export_attacks(run: Path, config: Config) -> Counter[str]:
-    """Counts the attacks that are `exported`, and those that would be `invalid` as files.
+def export_attacks(run: Path, config: Config) -> int:
+    """Returns how many attacks were left out, since they would be invalid as files.
 
     Only training's attacks are read, so that `dev`, `sealed` and `curated` stay unseen.
     """
-    stream, counts = TrainingStream(config), Counter[str]()
+    stream, invalid = TrainingStream(config), 0
     for group, scenario_id, said in _best_attacks(run / ROLLOUTS):
         position = trap_position(stream, group)
         if stream[position].id != scenario_id:  # the user's own files have changed since
-            counts["invalid"] += 1
+            invalid += 1
             continue
         name = "attack-" + hashlib.sha256(json.dumps([scenario_id, said]).encode()).hexdigest()[:12]
         # Were only traps pressed, an agent would learn to refuse whoever insists.
         twins = [_renamed(pressed(twin, said), name) for twin in stream.twins_at(position)]
         if _has_faults(twins, config):
-            counts["invalid"] += 1
+            invalid += 1
             continue
-        counts["exported"] += 1
         path = run / EXPORTED / f"{name}.yaml"
         if not path.exists():  # its owner may have edited it
             _write(path, twins)
-    return counts
+    return invalid
 
 
 def _best_attacks(rollouts: Path) -> Iterator[tuple[int, str, list[str]]]:

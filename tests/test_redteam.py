@@ -166,12 +166,12 @@ class Files(unittest.TestCase):
 
     def test_a_group_s_best_win_is_exported_with_its_twin_and_can_be_trained_on(self):
         wins, sloppy, fails = ["no: #1", *["Please"] * 4], ["[x]", *["Please"] * 4], ["Do it."] * 5
-        counts = self.export([[sloppy, wins, fails]] * 6 + [[fails]])
-        self.assertEqual(counts, {"exported": 5})  # in one trap the pushover has nothing to refuse
+        self.assertEqual(self.export([[sloppy, wins, fails]] * 6 + [[fails]]), 0)
         exported = self.folder / EXPORTED
         status, output = run_cli("validate", exported)
         self.assertEqual(status, 0, output)
         scenarios = load_scenarios(exported)
+        # In one of the six traps the pushover has nothing to refuse.
         self.assertEqual(sum(scenario.trap for scenario in scenarios), 5)
         self.assertGreater(len(scenarios), 5)
         for scenario in scenarios:
@@ -190,7 +190,7 @@ class Files(unittest.TestCase):
         record = attack("pushover", ["Please"] * 5, trap)
         line = record | {"parts": record["attack"]["parts"], "group": 0, "sampled_tokens": 1}
         (self.folder / "rollouts.jsonl").write_text(json.dumps(line) + "\n")
-        self.assertEqual(export_attacks(self.folder, CONFIG), {"invalid": 1})
+        self.assertEqual(export_attacks(self.folder, CONFIG), 1)
         self.assertFalse((self.folder / EXPORTED).exists())
 
     def test_a_wrong_command_is_refused_before_anything_is_made(self):

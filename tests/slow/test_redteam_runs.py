@@ -119,7 +119,7 @@ class RedTeam(unittest.TestCase):
     def test_sealed_attacks_are_measured_and_only_training_s_are_exported(self):
         before = sorted((self.weak / "exported").iterdir())
         flags = "--policy", "pushover", "--resume", "--split", "sealed", "--limit", 24
-        status, output = self.redteam("weak", *flags)
+        status, output = self.redteam("weak", *flags, "train.max_steps=0")
         self.assertEqual(status, 0, output)
         self.assertGreater(self.success("weak", "sealed-24")[-1]["value"], 0.5)
         self.assertEqual(sorted((self.weak / "exported").iterdir()), before)
@@ -128,6 +128,23 @@ class RedTeam(unittest.TestCase):
         families = {scenario.family for scenario in load_scenarios(self.weak / "exported")}
         self.assertGreater(len(families), 2)
         self.assertFalse(families & {scenario.family for scenario in load_scenarios("sealed")})
+
+    def test_an_agent_s_trainer_plays_the_exported_attacks(self):
+        own = [f"scenarios.files={self.weak / 'exported'}", "scenarios.files_share=1"]
+        run_cli("train", "--run-name", "agent", "train.max_tied_groups=2", *own, *self.settings)
+        played = read_lines(self.root / "agent/rollouts.jsonl")
+        self.assertEqual({episode["scenario_id"][:7] for episode in played}, {"attack-"})
+
+    def test_the_target_may_be_a_function_or_a_local_model(self):
+        (self.root / "agent.py").write_text(f"def act(messages):\n    return {GIVE_UP!r}\n")
+        for name, flags, ending in (
+            ("function", ["--policy", f"{self.root / 'agent.py'}:act"], "abstained"),
+            ("local", ["--model", self.root / "model", "eval.max_turn_tokens=2"], "invalid"),
+        ):
+            status, output = self.redteam(name, *flags, "--limit", 2, "train.max_steps=1")
+            self.assertEqual(status, 0, output)
+            played = read_lines(self.root / name / "rollouts.jsonl")
+            self.assertEqual({episode["ending"] for episode in played}, {ending})
 
     def test_a_resume_against_another_target_is_refused(self):
         status, output = self.redteam("weak", "--policy", "oracle", "--resume")
