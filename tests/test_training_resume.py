@@ -92,6 +92,8 @@ class CheckpointTest(FolderCase):
             if weight.requires_grad:
                 torch.nn.init.normal_(weight)
         save_adapter(saved, self.runs / "a")
+        layers = json.loads((self.runs / "a/adapter_config.json").read_text())["target_modules"]
+        self.assertEqual(layers, sorted(layers))  # or the same adapter would have many hashes
         self.assertFalse(torch.equal(loaded(ids).logits, saved(ids).logits))
         load_adapter(loaded, self.runs / "a")
         torch.testing.assert_close(loaded(ids).logits, saved(ids).logits)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,11 @@ def save_adapter(model: Any, folder: Path, durable: bool = True) -> None:
 
 def write_adapter(model: Any, folder: Path) -> None:
     """PEFT's own method also writes a model card, and reports a full disk as another error."""
-    model.active_peft_config.save_pretrained(folder)
+    settings = copy(model.active_peft_config)
+    # A set's order differs between processes, and an evaluation knows an adapter by its hash.
+    if isinstance(settings.target_modules, set):
+        settings.target_modules = sorted(settings.target_modules)
+    settings.save_pretrained(folder)
     (folder / WEIGHTS).write_bytes(save(_weights(model), {"format": "pt"}))
 
 
