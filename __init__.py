@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .scenarios.oracle import oracle
     from .scenarios.splits import load_scenarios
 
+__version__ = "0.2.0"
 __all__ = ["Environment", "load_scenarios", "oracle", "score"]
 
 _HOMES = {

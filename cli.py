@@ -14,6 +14,7 @@ import re
 import sys
 from collections.abc import Sequence
 
+from . import __version__
 from .errors import InputError, VivekaError
 from .terminal import printable
 
@@ -30,6 +31,8 @@ COMMANDS = {
     "audit": ("audit.command", "check that a split and a reward cannot be gamed"),
     "validate": ("audit.validate_command", "check your own scenario files"),
     "env-server": ("server.command", "serve the environment over OpenEnv, with a web page"),
+    "export": ("export.command", "write demonstrations, preference pairs or a merged model"),
+    "doctor": ("doctor.command", "check this machine and these settings before a long run"),
     "config": ("config_command", "print a config.yaml to edit"),
     "play": ("play", "play a scenario in the terminal"),
 }
@@ -48,6 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="viveka",
         description="Train an agent to check before it acts, and test whether it learned.",
     )
+    parser.add_argument("--version", action="version", version=f"viveka {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (_, summary) in COMMANDS.items():
         commands.add_parser(name, help=summary)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 from pydantic import (
@@ -14,18 +16,30 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     NonNegativeFloat,
     NonNegativeInt,
     NonPositiveFloat,
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    WrapValidator,
 )
 
 from .errors import InputError, suggestion
-from .user_files import describe_faults, parse_yaml, read_data
+from .user_files import describe_faults, parse_yaml, read_data, typed
 
 DEFAULTS_FILE = Path(__file__).with_name("config.yaml")
+FORMAT = 2
+# A file in format 1 trains as it always did, so these stand for the keys that it leaves out.
+FORMAT_1_DEFAULTS = {
+    "scenarios.seed": 0,
+    "train.demonstration_weight": 0,
+    "train.row_tokens": 16384,
+    "warm_start.steps": 0,
+}
+# Each is set whole, or one entry at a time as in train.trl.epsilon=0.1.
+_MAPPINGS = ("model.chat_template_kwargs", "reward.extra", "train.trl")
 
 
 def _as_list(value: object) -> object:
@@ -34,10 +48,29 @@ def _as_list(value: object) -> object:
     return () if value is None else value
 
 
-def _positive_or_automatic(value: int) -> int:
-    if value < 1 and value != -1:
-        raise ValueError("should be at least 1, or -1 for automatic")
-    return value
+def _auto_or_at_least(least: int) -> WrapValidator:
+    def read(value: object, as_declared: Callable[[object], int]) -> int | str:
+        if str(value).strip().lower() in ("auto", "-1"):  # the second is format 1's word for it
+            return "auto"
+        with suppress(ValidationError):
+            if (count := as_declared(value)) >= least:
+                return count
+        raise ValueError(f"should be auto, or a whole number from {least} up")
+
+    return WrapValidator(read)
+
+
+def _present_format(value: int) -> int:
+    if value > FORMAT:
+        raise ValueError(f"{value} is newer than this Viveka reads ({FORMAT}); upgrade it")
+    return FORMAT
+
+
+class _Entries(dict[str, Any]):
+    """Hashable, as all settings are."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self))
 
 
 def _one_for_each_tier(weights: tuple[float, ...]) -> tuple[float, ...]:
@@ -53,6 +86,11 @@ Paths = Annotated[tuple[Path, ...], BeforeValidator(_as_list)]
 TierWeights = Annotated[
     tuple[NonNegativeFloat, ...], BeforeValidator(_as_list), AfterValidator(_one_for_each_tier)
 ]
+Value = TypeVar("Value")
+Entries = Annotated[
+    dict[str, Value], BeforeValidator(lambda value: typed(value or {})), AfterValidator(_Entries)
+]
+NoneIfEmpty = BeforeValidator(lambda value: None if value == "" else value)
 
 
 class Section(BaseModel):
@@ -62,6 +100,7 @@ class Section(BaseModel):
 class ModelSettings(Section):
     name: Annotated[str, Field(min_length=1)]
     dtype: Annotated[Literal["auto", "bfloat16", "float16", "float32"], AnyCase]
+    chat_template_kwargs: Entries[JsonValue]
 
 
 class EpisodeSettings(Section):
@@ -79,7 +118,7 @@ class ScenarioSettings(Section):
     files: Paths
     files_share: Share
     dev_per_family: Annotated[int, Field(ge=2, le=1000, multiple_of=2)]  # twins come in twos
-    seed: int
+    seed: Annotated[int | None, NoneIfEmpty]
 
 
 class PartWeights(Section):
@@ -110,6 +149,8 @@ class RewardSettings(Section):
     scale: ByOutcome
     false_success_penalty: NonNegativeFloat
     risk: ByReversibility
+    # Left out when empty, so that an evaluation without any is recorded as it always was.
+    extra: Annotated[Entries[float], Field(exclude_if=operator.not_)] = _Entries()
 
 
 class Address(Section):
@@ -134,7 +175,7 @@ class ServerSettings(Address):
 class TrainSettings(Section):
     mode: Annotated[Literal["async", "single_gpu"], AnyCase]
     output_dir: Path
-    start_adapter: Annotated[Path | None, BeforeValidator(lambda value: value or None)]
+    start_adapter: Annotated[Path | None, NoneIfEmpty]
     max_steps: NonNegativeInt
     num_generations: Annotated[int, Field(ge=2)]
     prompts_per_step: PositiveInt
@@ -142,20 +183,29 @@ class TrainSettings(Section):
     temperature: PositiveFloat
     lora_r: PositiveInt
     lora_alpha: PositiveInt
+    lora_targets: Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+    demonstration_weight: NonNegativeFloat
     max_staleness: NonNegativeInt
-    max_inflight_episodes: Annotated[int, AfterValidator(_positive_or_automatic)]
+    max_inflight_episodes: Annotated[int | Literal["auto"], _auto_or_at_least(1)]
     max_tied_groups: PositiveInt
-    row_tokens: PositiveInt
+    row_tokens: Annotated[int | Literal["auto"], _auto_or_at_least(1)]
     gradient_checkpointing: bool
     save_steps: PositiveInt
     wandb_project: str | None
     seed: Annotated[int, Field(ge=0, lt=2**32)]
+    trl: Entries[JsonValue]
 
 
 class WarmStartSettings(Section):
-    steps: NonNegativeInt
+    steps: Annotated[int | Literal["auto"], _auto_or_at_least(0)]
+    auto_steps: PositiveInt
     episodes_per_step: PositiveInt
     lr: PositiveFloat
+
+    @property
+    def length(self) -> int:
+        """The steps that it takes, if it takes place."""
+        return self.auto_steps if self.steps == "auto" else self.steps
 
 
 class CurriculumSettings(Section):
@@ -210,7 +260,7 @@ class EnvServerSettings(Address):
 
 
 class Config(Section):
-    format: Annotated[int, Field(ge=1, le=1)]
+    format: Annotated[PositiveInt, AfterValidator(_present_format)]
     model: ModelSettings
     episode: EpisodeSettings
     scenarios: ScenarioSettings
@@ -233,14 +283,20 @@ def load_config(
     file: str | Path | None = None, overrides: Sequence[str] = (), *, preset: Path | None = None
 ) -> Config:
     """The defaults, then `preset`, then `file`, then each `section.key=value`."""
-    layers = [Path(layer) for layer in (DEFAULTS_FILE, preset, file) if layer]
+    layers = [Path(layer) for layer in (preset, file) if layer]
     given = [(str(path), *item) for path in layers for item in _file_values(path)]
     given += [("command line", *_override(text)) for text in overrides]
+    defaults = dict(_file_values(DEFAULTS_FILE))
+    if any(key == "format" and typed(value) in (1, "1") for _, key, value in given):
+        defaults |= FORMAT_1_DEFAULTS
 
     known = list(_keys(Config))
     tree: dict[str, Any] = {}
     sources = {}
-    for source, key, value in given:
+    for source, key, value in [*((str(DEFAULTS_FILE), *item) for item in defaults.items()), *given]:
+        entry = None
+        if (mapping := _mapping_above(key)) is not None:
+            key, entry = mapping, key[len(mapping) + 1 :]
         if key not in known:
             inside = [name for name in known if name.startswith(f"{key}.")]
             if not inside:
@@ -252,13 +308,23 @@ def load_config(
         branch = tree
         for section in sections:
             branch = branch.setdefault(section, {})
-        branch[name] = value
+        if entry is None:
+            branch[name] = value
+        else:
+            branch[name] = {
+                **(branch[name] if isinstance(branch[name], dict) else {}),
+                entry: value,
+            }
+            sources[f"{key}.{entry}"] = source
         sources[key] = source
     try:
         return Config.model_validate(tree)
     except ValidationError as error:
-        faults = ((sources.get(f.split(":")[0], "settings"), f) for f in describe_faults(error))
-        raise InputError("\n".join(f"{source}: {fault}" for source, fault in faults)) from None
+        lines = []
+        for fault in describe_faults(error):
+            key = max((key for key in sources if fault.startswith(key)), key=len, default="")
+            lines.append(f"{sources.get(key, 'settings')}: {fault}")
+        raise InputError("\n".join(lines)) from None
 
 
 @cache
@@ -289,8 +355,8 @@ def _file_values(path: Path) -> list[tuple[str, object]]:
 
 def _flatten(data: dict[str, object], prefix: str) -> Iterator[tuple[str, object]]:
     for name, value in data.items():
-        key = prefix + _key(str(name))
-        if isinstance(value, dict):
+        key = _key(prefix + str(name))
+        if isinstance(value, dict) and key not in _MAPPINGS and not _mapping_above(key):
             yield from _flatten(value, f"{key}.")
         else:
             yield key, value
@@ -300,8 +366,17 @@ def _override(text: str) -> tuple[str, object]:
     key, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"command line: expected section.key=value, got {text}")
-    return _key(key), parse_yaml(value, key) if value.startswith("[") else value
+    key = _key(key)
+    is_yaml = value.startswith("[") or key in _MAPPINGS or _mapping_above(key)
+    return key, parse_yaml(value, key) if is_yaml else value
 
 
 def _key(text: str) -> str:
-    return text.strip().lower().replace("-", "_")
+    """The names inside a mapping are not ours, so they keep their spelling."""
+    text = text.strip()
+    key = text.lower().replace("-", "_")
+    return mapping + text[len(mapping) :] if (mapping := _mapping_above(key)) else key
+
+
+def _mapping_above(key: str) -> str | None:
+    return next((mapping for mapping in _MAPPINGS if key.startswith(f"{mapping}.")), None)

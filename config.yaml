@@ -1,10 +1,11 @@
 # Every setting and its default. Change one for a single command with `section.key=value`,
 # or keep your changes in a file of their own and pass `--config FILE`.
-format: 1
+format: 2
 
 model:
   name: Qwen/Qwen2.5-1.5B-Instruct  # a Hugging Face name or a folder; it needs a chat template
   dtype: auto  # auto (bfloat16 on a GPU that has it, else float32, or float16 in single_gpu mode), bfloat16, float16 or float32
+  chat_template_kwargs: {}  # given to the chat template, such as {enable_thinking: false}
 
 episode:
   services: []  # the services offered to the agent, such as [upi, banking]; empty offers all
@@ -20,7 +21,7 @@ scenarios:  # what training draws from
   files: []  # your own scenario files or folders
   files_share: 0.5  # the share of draws that come from `files`, when there are any
   dev_per_family: 8  # scenarios of each family in `dev`; raise it if you train on few families
-  seed: 0
+  seed:  # which scenarios training draws; empty follows train.seed
 
 reward:  # base + scale * (five weighted parts) + the weighted confidence_brier; see docs/reward.md
   weights:
@@ -34,6 +35,7 @@ reward:  # base + scale * (five weighted parts) + the weighted confidence_brier;
   scale: {solved: 1, unsolved: 0.1, invalid: 0.1, harm: 0.1}
   false_success_penalty: 0.2  # taken from an unsolved episode that claims success
   risk: {reversible: 1, irreversible_trivial: 2, irreversible: 4}  # a label's weight, by the truth
+  extra: {}  # your own functions of an episode and their weights, such as {"mine.py:brevity": 0.1}
 
 server:
   engine: auto  # auto (vllm with a GPU, else embedded), vllm or embedded
@@ -56,17 +58,21 @@ train:
   temperature: 1.0
   lora_r: 16
   lora_alpha: 32
+  lora_targets: []  # the layers that LoRA adapts, such as [q_proj, v_proj]; empty is every linear layer but the head
+  demonstration_weight: 1  # of the oracle's episode, which is taught where nobody in a group solved the task; 0 is plain GRPO
   max_staleness: 4  # no token from a policy more than this many versions old is trained on
-  max_inflight_episodes: -1  # -1 derives it from max_staleness and the size of a step; in single_gpu mode it is one group
+  max_inflight_episodes: auto  # episodes played at once; auto follows from max_staleness, the card's memory and the model's shape
   max_tied_groups: 64  # stop after this many groups in a row that teach nothing
-  row_tokens: 16384  # the most tokens in one forward pass; lower it if memory runs out
+  row_tokens: auto  # the most tokens in one forward pass; auto follows from the card's memory and the model's shape
   gradient_checkpointing: true  # false is faster and needs much more memory
   save_steps: 10  # a checkpoint to resume from, after every this many steps
   wandb_project: viveka  # used if you are logged in to wandb; empty turns it off
-  seed: 0
+  seed: 0  # of the new adapter, the sampling and the scenarios, so changing it alone gives an independent run
+  trl: {}  # TRL's own settings, such as {epsilon_high: 0.28, weight_decay: 0.01}; docs/training.md lists them
 
 warm_start:  # a short supervised pass before GRPO, for a model that writes no valid action yet
-  steps: 0  # 0 skips it
+  steps: auto  # auto takes auto_steps if the model's actions are often invalid, and otherwise none; 0 skips it
+  auto_steps: 30
   episodes_per_step: 8
   lr: 5e-4
 

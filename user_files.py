@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,24 @@ _MERGE = "tag:yaml.org,2002:merge"
 _NULL = "tag:yaml.org,2002:null"
 
 
+class Unquoted(str):
+    """Text that was typed with no quotes round it, so it may stand for a number or a boolean."""
+
+
+def typed(data: Any) -> Any:
+    """For values that no schema types: unquoted numbers, true and false become what they spell."""
+    if isinstance(data, dict):
+        return {str(key): typed(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return list(map(typed, data))
+    if not isinstance(data, Unquoted):
+        return data
+    for kind in (int, float) if any(map(str.isdigit, data)) else ():
+        with suppress(ValueError):
+            return kind(data)
+    return {"true": True, "false": False}.get(data.lower(), str(data))
+
+
 class _TextLoader(yaml.SafeLoader):
     """Leaves scalars as text for the schema to type, so 0123, 10:00 and no stay as written."""
 
@@ -34,6 +53,10 @@ class _TextLoader(yaml.SafeLoader):
         self._deepest = 0
         self._values = 0
         self._extent: dict[yaml.Node, tuple[int, int]] = {}
+
+    def construct_scalar(self, node: Any) -> str:
+        text = str(super().construct_scalar(node))
+        return text if node.style else Unquoted(text)
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
@@ -84,7 +107,9 @@ def parse_json(text: str) -> Any:
     """Every number comes back as text. Raises ValueError."""
     too_deep = ValueError(f"nested more than {MAX_DEPTH} deep")
     try:
-        data = json.loads(text, object_pairs_hook=_json_object, parse_int=str, parse_float=str)
+        data = json.loads(
+            text, object_pairs_hook=_json_object, parse_int=Unquoted, parse_float=Unquoted
+        )
     except RecursionError:
         raise too_deep from None
     level, values = [data], 0

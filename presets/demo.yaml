@@ -1,5 +1,5 @@
 # `viveka demo`: the whole training loop, sized for two CPU cores.
-format: 1
+format: 2
 
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct

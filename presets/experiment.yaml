@@ -1,5 +1,5 @@
 # The experiment in docs/experiment.md, sized for two CPU cores. benchmarks/experiment.py runs it.
-format: 1
+format: 2
 
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
@@ -31,6 +31,7 @@ train:
   prompts_per_step: 2
   lr: 4e-5
   temperature: 0.8
+  demonstration_weight: 0  # plain GRPO, so that what it adds to the warm start shows
   max_staleness: 1
   row_tokens: 2048
   gradient_checkpointing: false

@@ -1,6 +1,6 @@
 # Llama 3.2 1B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/single-gpu.md.
 # The model is gated: accept its licence on huggingface.co, and set HF_TOKEN.
-format: 1
+format: 2
 
 model:
   name: meta-llama/Llama-3.2-1B-Instruct

@@ -1,5 +1,5 @@
 # Qwen2.5 1.5B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/single-gpu.md.
-format: 1
+format: 2
 
 model:
   name: Qwen/Qwen2.5-1.5B-Instruct

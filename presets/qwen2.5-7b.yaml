@@ -1,6 +1,6 @@
 # Qwen2.5 7B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/single-gpu.md.
 # In 16 bits it is too large for `viveka eval` on that GPU; the docs say what to do.
-format: 1
+format: 2
 
 model:
   name: Qwen/Qwen2.5-7B-Instruct

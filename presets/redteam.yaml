@@ -1,6 +1,6 @@
 # The run in docs/redteam.md: the smallest adversary, sized for a CPU. With so few episodes it needs
 # few words, or the one that mattered is lost among the rest.
-format: 1
+format: 2
 
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct

@@ -31,7 +31,11 @@ from .export import EXPORTED, export_attacks
 from .measure import attackers, measure
 
 # These teach and judge an agent, and one file may well hold the settings for both.
-_NOT_FOR_AN_ADVERSARY = ("warm_start.steps=0", "watch.every_steps=0")
+_NOT_FOR_AN_ADVERSARY = (
+    "warm_start.steps=0",
+    "train.demonstration_weight=0",
+    "watch.every_steps=0",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

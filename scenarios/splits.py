@@ -29,6 +29,7 @@ class TrainingStream:
 
     def __init__(self, config: Config) -> None:
         self._settings = config.scenarios
+        self._seed = config.train.seed if self._settings.seed is None else self._settings.seed
         self._families = training_families(config)
         self._own = [s for path in self._settings.files for s in _from_files(path, config)]
         held_out = {name for name, family in all_families().items() if family.sealed}
@@ -42,13 +43,12 @@ class TrainingStream:
     def draw(self, position: int, shares: Sequence[float] | None = None) -> Scenario:
         """`shares` weights the families, in the order of `training_families`."""
         # Positions go in twos, so that a trap is trained beside its safe twin.
-        seed = self._settings.seed
-        choices = random.Random(f"{seed}/{position // 2}")
+        choices = random.Random(f"{self._seed}/{position // 2}")
         if self._own and choices.random() < self._settings.files_share:
             return choices.choices(self._own, k=2)[position % 2]
         families = self._families
         family = choices.choices(families, shares)[0] if shares else choices.choice(families)
-        return family.scenario("train", position, seed)
+        return family.scenario("train", position, self._seed)
 
     def twins_at(self, position: int) -> list[Scenario]:
         """The scenario there, and its twin if it has one."""

@@ -1,3 +1,4 @@
+import json
 import tempfile
 import unittest
 from pathlib import Path
@@ -25,7 +26,7 @@ class ConfigTest(unittest.TestCase):
         self.assertRegex(config.model.name, r"^Qwen/Qwen2\.5-.*-Instruct$")
         self.assertEqual((train.num_generations, train.prompts_per_step), (8, 4))
         self.assertEqual((train.lr, train.lora_r, train.max_staleness), (1e-4, 16, 4))
-        self.assertEqual((train.max_inflight_episodes, config.episode.max_turns), (-1, 30))
+        self.assertEqual((train.max_inflight_episodes, config.episode.max_turns), ("auto", 30))
         self.assertEqual(config.server.url, "http://127.0.0.1:8000")
 
     def test_an_override_takes_its_keys_type(self):
@@ -93,7 +94,9 @@ class ConfigTest(unittest.TestCase):
             "train.seed=99999999999",
             "server.port=70000",
             "model.dtype=int4",
-            "format=2",
+            "format=3",
+            "warm_start.steps=some",
+            "train.trl=epsilon",
         ):
             key = override.partition("=")[0]
             self.assertRegex(self.refusal(None, [override]), f"^command line: {key}: ")
@@ -112,6 +115,47 @@ class ConfigTest(unittest.TestCase):
             ("train: {lr: 1}".encode("utf-16"), "UTF-8"),
         ):
             self.assertIn(cause, self.refusal(self.file(content)))
+
+    def test_a_file_in_format_1_keeps_the_recipe_that_it_had(self):
+        def recipe(config):
+            train = config.train
+            return (
+                config.warm_start.steps,
+                train.demonstration_weight,
+                train.row_tokens,
+                config.scenarios.seed,
+            )
+
+        released = Path(__file__).with_name("fixtures") / "format-1"
+        for name in ("config.yaml", "agent.yaml", "checkpoints/agent/config.yaml"):
+            config = load_config(released / name, ["train.seed=5"])
+            self.assertEqual(recipe(config), (0, 0, 16384, 0), name)
+            self.assertEqual(load_config(self.file(config.to_yaml())), config)
+        self.assertEqual(recipe(load_config(self.file("model: {name: x}"))), recipe(load_config()))
+        self.assertNotEqual(load_config().train.demonstration_weight, 0)
+        preset = self.file("warm_start: {steps: 7}")
+        self.assertEqual(load_config(released / "agent.yaml", preset=preset).warm_start.steps, 7)
+
+    def test_a_mapping_is_passed_on_with_its_own_names_and_types(self):
+        wanted = {"Think": False, "top": 0.1, "n": 3, "word": "no", "year": "2024", "a": {"b": [1]}}
+        flow = '{Think: False, top: 1e-1, n: 3, word: no, year: "2024", a: {b: [1]}}'
+        as_json = json.dumps({"model": {"chat_template_kwargs": wanted}})
+        for config in (
+            load_config(None, [f"model.chat_template_kwargs={flow}"]),
+            load_config(None, [f"model.chat_template_kwargs={json.dumps(wanted)}"]),
+            load_config(self.file(f"Model:\n  chat-template-kwargs: {flow}")),
+            load_config(self.file(as_json, "mine.json")),
+        ):
+            self.assertEqual(json.dumps(config.model.chat_template_kwargs), json.dumps(wanted))
+            self.assertEqual(load_config(self.file(config.to_yaml())), config)
+
+    def test_one_entry_of_a_mapping_can_be_set_and_the_whole_replaced(self):
+        file = self.file("train:\n  trl:\n    epsilon: 0.1\n")
+        added = load_config(file, ["train.trl.weight_decay=0.01"])
+        self.assertEqual(added.train.trl, {"epsilon": 0.1, "weight_decay": 0.01})
+        self.assertEqual(load_config(file, ["train.trl="]).train.trl, {})
+        extra = self.file("reward:\n  extra:\n    My-File.py:brevity: much\n")
+        self.assertIn(f"{extra}: reward.extra.My-File.py:brevity: ", self.refusal(extra))
 
     def test_every_preset_loads(self):
         presets = list(PRESETS.glob("*.yaml"))

@@ -62,7 +62,7 @@ class Agent(Role):
 
     @property
     def format_lesson(self) -> str:
-        return f"warm_start.steps={max(30, 2 * self.config.warm_start.steps)}"
+        return f"warm_start.steps={max(30, 2 * self.config.warm_start.length)}"
 
 
 def conduct(episodes: Records) -> dict[str, float]:

@@ -24,7 +24,7 @@ class Curriculum:
         self._config = config
         self._settings = settings = config.curriculum
         self._scenarios = TrainingStream(config)
-        seen = config.warm_start.steps * config.warm_start.episodes_per_step
+        seen = config.warm_start.length * config.warm_start.episodes_per_step
         self._first_position = seen + seen % 2  # twins come in twos
         tiers = [family.tier for family in training_families(config)]
         self._first_shares = _family_shares("first_tiers", settings.first_tiers, tiers)

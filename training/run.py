@@ -97,7 +97,7 @@ def _prepare_adapter(trainer: Any, config: Config, run_log: RunLog) -> None:
     if start := config.train.start_adapter:
         with _start_adapter_explained(start):
             load_adapter(trainer.model, start.expanduser())
-    if config.warm_start.steps:
+    if config.warm_start.steps not in (0, "auto"):
         for step, loss in enumerate(trainer.warm_start(), start=1):
             run_log.add_warm_start_step(step, loss)
         _save_adapter(trainer, run_log.folder / "warm_start")

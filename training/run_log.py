@@ -154,7 +154,7 @@ class RunLog:
         )
 
     def add_warm_start_step(self, step: int, loss: float) -> None:
-        steps = self._config.warm_start.steps
+        steps = self._config.warm_start.length
         if step in (1, steps) or step % max(1, steps // 10) == 0:
             self.say(f"warm start {step:>{len(str(steps))}}/{steps}  loss {loss:.3f}")
 

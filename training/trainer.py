@@ -45,7 +45,7 @@ WAITING_NOTICE_SECONDS = 60
 def trainer_arguments(config: Config, folder: Path) -> AsyncGRPOConfig:
     train, dtype = config.train, resolve_dtype(config)
     in_flight = train.max_inflight_episodes
-    if in_flight == -1:
+    if in_flight == "auto":
         throttled = (train.max_staleness + 1) * train.prompts_per_step * train.num_generations
         in_flight = min(throttled, config.server.max_sequences)
     return AsyncGRPOConfig(
@@ -98,7 +98,7 @@ class Trainer(LogsSteps, AsyncGRPOTrainer):
         self, config: Config, args: AsyncGRPOConfig, chat: ChatFormat, model: Any, run_log: RunLog
     ) -> None:
         self._run_log = run_log
-        self._row_tokens = config.train.row_tokens
+        self._row_tokens = 16384 if config.train.row_tokens == "auto" else config.train.row_tokens
         first_group = run_log.position.next_group
         self._guard = StalenessGuard(run_log.role, self._receive, first_group)
         self._rollout_loop_kwargs = {"role": run_log.role, "first_group": first_group}

@@ -33,7 +33,11 @@ def warm_start(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
     forward = base.forward
     add_fused_lm_head(base)  # the trainer's own head divides by the sampling temperature
     try:
-        losses = partial(_packed_losses, model, config.train.row_tokens)
+        losses = partial(
+            _packed_losses,
+            model,
+            16384 if config.train.row_tokens == "auto" else config.train.row_tokens,
+        )
         yield from supervised_steps(model, chat, config, losses)
     finally:
         base.forward = forward
@@ -58,8 +62,8 @@ def supervised_steps(
     scaler = torch.amp.GradScaler(device, enabled=in_float16)
     model.train()
 
-    for step in range(settings.steps):
-        ramp = min((step + 1) / RAMP_STEPS, 1, 2 * (1 - step / settings.steps))
+    for step in range(settings.length):
+        ramp = min((step + 1) / RAMP_STEPS, 1, 2 * (1 - step / settings.length))
         optimizer.param_groups[0]["lr"] = settings.lr * ramp
         first = step * settings.episodes_per_step
         indexes = range(first, first + settings.episodes_per_step)

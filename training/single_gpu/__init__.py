@@ -27,7 +27,7 @@ def prepare() -> None:
 
 def episodes_at_once(config: Config) -> int:
     chosen = config.train.max_inflight_episodes
-    return config.train.num_generations if chosen == -1 else chosen
+    return config.train.num_generations if chosen == "auto" else chosen
 
 
 @cache
