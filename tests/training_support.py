@@ -41,6 +41,8 @@ SMALL_RUN = [
     "train.lr=2e-3",
     "train.gradient_checkpointing=false",
     "train.wandb_project=",
+    "warm_start.steps=0",
+    "train.demonstration_weight=0",
 ]
 CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
