@@ -3,10 +3,14 @@
 import contextlib
 import io
 import json
+import os
 import socket
+import tempfile
 import threading
 import unittest
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from unittest import mock
 
 from servers import free_port
 
@@ -14,7 +18,7 @@ from viveka.cli import main
 from viveka.config import load_config
 from viveka.errors import InputError, VivekaError
 from viveka.serving.check import check_server, reset_server, wait_for_server
-from viveka.serving.hardware import visible_devices
+from viveka.serving.hardware import require_usable_gpu, visible_devices
 from viveka.serving.launch import vllm_arguments
 
 
@@ -62,6 +66,58 @@ class LaunchTest(unittest.TestCase):
                 with contextlib.redirect_stderr(io.StringIO()) as said:
                     self.assertEqual(main(["serve", port, *extra]), status)
                 self.assertIn(key, said.getvalue())
+
+
+class UsableGpuTest(unittest.TestCase):
+    """nvidia-smi is a script here, and torch is told which build it is."""
+
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.enterContext(mock.patch.dict(os.environ, PATH=str(self.folder)))
+        os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+        self.enterContext(mock.patch("torch.cuda.is_available", return_value=False))
+
+    def driver_says(self, text, status=0):
+        (self.folder / "nvidia-smi").write_text(f"#!/bin/sh\necho '{text}'\nexit {status}\n")
+        (self.folder / "nvidia-smi").chmod(0o755)
+
+    def test_a_machine_with_no_gpu_or_a_hidden_one_goes_on(self):
+        require_usable_gpu()
+        self.driver_says("NVIDIA-SMI has failed, because there is no driver", 9)
+        require_usable_gpu()
+        self.driver_says("Tesla T4, 550.54.15")
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        require_usable_gpu()
+
+    def test_a_gpu_that_torch_does_not_find_stops_with_the_cause(self):
+        for cuda, said, chosen, expected in (
+            ("13.0", "Tesla T4, 550.54.15", "0", "Tesla T4.*driver 580.*550.54.15"),
+            (None, "Tesla T4, 580.65.06", "0", "CPU build.*VIVEKA_HARDWARE=gpu"),
+            ("13.0", "Tesla T4, 580.65.06", "1", "no GPU 1.*single_gpu"),
+            ("13.0", "Tesla T4, 580.65.06", "0", "torch.cuda.init"),
+            ("13.0", "Driver/library version mismatch", "0", "reboot"),
+        ):
+            self.driver_says(said)
+            os.environ["CUDA_VISIBLE_DEVICES"] = chosen
+            with (
+                self.subTest(expected),
+                mock.patch("torch.version.cuda", cuda),
+                self.assertRaisesRegex(VivekaError, expected),
+            ):
+                require_usable_gpu()
+
+    def test_a_card_that_torch_has_no_kernels_for_is_refused(self):
+        with mock.patch.multiple(
+            "torch.cuda",
+            is_available=lambda: True,
+            device_count=lambda: 1,
+            get_arch_list=lambda: ["sm_75", "sm_90a", "sm_120", "compute_120"],
+            get_device_name=lambda: "Tesla P100",
+            get_device_capability=mock.Mock(side_effect=[(7, 5), (6, 0)]),
+        ):
+            require_usable_gpu()
+            with self.assertRaisesRegex(VivekaError, "P100 is too old.*7.5"):
+                require_usable_gpu()
 
 
 class FaultyServerTest(unittest.TestCase):
