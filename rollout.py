@@ -7,27 +7,37 @@ were sampled are the ids that are trained on, and a server's prefix cache always
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from jinja2 import TemplateError
 
-from .errors import InputError
+from .errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from .config import EpisodeSettings
     from .env.environment import Environment
 
 _THINK, _END_THINK = "<think>", "</think>"
+# What a template gets for today, or the same prompt would give other turns tomorrow. Llama 3.1's
+# template has this date written in.
+_TEMPLATE_DATE = datetime(2024, 7, 26)
 
 
 class ChatFormat:
     """A model's chat template, reduced to the text that it puts between messages."""
 
-    def __init__(self, tokenizer: Any, system_prompt: str, end_tokens: Iterable[int] = ()) -> None:
+    def __init__(
+        self,
+        tokenizer: Any,
+        system_prompt: str,
+        end_tokens: Iterable[int] = (),
+        template_kwargs: Mapping[str, Any] | None = None,
+    ) -> None:
         """`tokenizer` is a transformers tokenizer; `end_tokens` adds to the ones that it knows."""
         self.tokenizer = tokenizer
         self._backend = tokenizer.backend_tokenizer
@@ -37,7 +47,8 @@ class ChatFormat:
         # Some vocabularies add runs of white space, which are ordinary text.
         self._reserved = frozenset(id_ for id_, token in added if token.content.strip(" \t\r\n▁"))
 
-        opening, self._first_reply, between, self._next_reply = _frames(tokenizer, system_prompt)
+        frames = _frames(tokenizer, system_prompt, template_kwargs or {})
+        opening, self._first_reply, between, self._next_reply = frames
         opening_marks, between_marks = self._marks(opening), self._marks(between)
         if not between_marks or system_prompt.strip() not in opening:
             raise InputError(
@@ -55,7 +66,9 @@ class ChatFormat:
         self._framed = lru_cache(maxsize=1024)(self._frame)
 
     @classmethod
-    def load(cls, model_name: str, system_prompt: str) -> ChatFormat:
+    def load(
+        cls, model_name: str, system_prompt: str, template_kwargs: Mapping[str, Any] | None = None
+    ) -> ChatFormat:
         """The format of a Hugging Face model, with every end token that the model declares."""
         from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
@@ -68,7 +81,8 @@ class ChatFormat:
             configs.append(GenerationConfig.from_pretrained(model_name))
         declared = (getattr(config, "eos_token_id", None) for config in configs)
         ends = [id_ for ids in declared for id_ in (ids if isinstance(ids, list) else [ids])]
-        return cls(tokenizer, system_prompt, [id_ for id_ in ends if id_ is not None])
+        ends = [id_ for id_ in ends if id_ is not None]
+        return cls(tokenizer, system_prompt, ends, template_kwargs)
 
     def opening(self, observation: str) -> list[int]:
         """The system prompt and the first observation, up to where the model writes."""
@@ -114,24 +128,53 @@ class ChatFormat:
         return [start for id_, (start, _) in tokens if id_ in self._reserved]
 
 
-def _frames(tokenizer: Any, system_prompt: str) -> tuple[str, str, str, str]:
+def _frames(
+    tokenizer: Any, system_prompt: str, template_kwargs: Mapping[str, Any]
+) -> tuple[str, str, str, str]:
     """The text before and after the first observation, then before and after each later one."""
     first, reply, second = "@@first@@", "@@reply@@", "@@second@@"
     turns = [("system", system_prompt), ("user", first), ("assistant", reply), ("user", second)]
     messages = [{"role": role, "content": content} for role, content in turns]
+    variables = {"strftime_now": _TEMPLATE_DATE.strftime, **template_kwargs}
+    if template_kwargs and tokenizer.chat_template:
+        _require_read(template_kwargs, tokenizer)
     try:
         short, long = (
-            tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+            tokenizer.apply_chat_template(
+                chat, tokenize=False, add_generation_prompt=True, **variables
+            )
             for chat in (messages[:2], messages)
         )
         opening, first_reply = short.split(first)
         between, next_reply = long.partition(reply)[2].split(second)
-    except (TemplateError, ValueError) as error:
+    except (TemplateError, TypeError, ValueError) as error:
+        if template_kwargs:
+            _frames(tokenizer, system_prompt, {})  # raises if they are not to blame
+            raise InputError(f"model.chat_template_kwargs: the template fails: {error}") from None
         raise InputError(
             f"{tokenizer.name_or_path}: needs a chat template that takes a system prompt; "
             f"choose another model.name ({error})"
         ) from None
     return opening, first_reply, between, next_reply
+
+
+def _require_read(template_kwargs: Mapping[str, Any], tokenizer: Any) -> None:
+    """A template ignores in silence whatever it does not read."""
+    from transformers.utils.chat_template_utils import _get_template_variables
+
+    supplied = {"messages", "add_generation_prompt", *tokenizer.SPECIAL_TOKENS_ATTRIBUTES}
+    known = sorted(_get_template_variables(tokenizer.get_chat_template()) - supplied)
+    for key, value in template_kwargs.items():
+        if key not in known:
+            raise InputError(
+                f"model.chat_template_kwargs: the chat template of {tokenizer.name_or_path} has no "
+                f"setting {key}{suggestion(key, known)}\nIt reads {', '.join(known) or 'none'}"
+            )
+        if isinstance(value, str) and value.lower() in ("true", "false"):
+            raise InputError(
+                f"model.chat_template_kwargs: {key} is text, which a template never takes for "
+                f"{value.lower()}; write {value.lower()} without quotes"
+            )
 
 
 @dataclass(frozen=True, slots=True)

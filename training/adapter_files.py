@@ -7,14 +7,25 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from peft import get_peft_model_state_dict, set_peft_model_state_dict
+from peft import LoraConfig, get_peft_model_state_dict, set_peft_model_state_dict
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
+from ..config import Config
+from ..serving.lora_targets import lora_targets
 from .run_folder import publishing
 
 WEIGHTS = "adapter_model.safetensors"
 SETTINGS = "adapter_config.json"
+
+
+def lora_config(config: Config) -> LoraConfig:
+    return LoraConfig(
+        task_type="CAUSAL_LM",
+        r=config.train.lora_r,
+        lora_alpha=config.train.lora_alpha,
+        target_modules=lora_targets(config),
+    )
 
 
 def save_adapter(model: Any, folder: Path, durable: bool = True) -> None:
