@@ -12,7 +12,7 @@ from .env.episode import Episode
 from .env.scenario import Scenario
 from .errors import InputError, suggestion
 from .grading import harm_of, judge
-from .rewards import score
+from .rewards import check_extra, score
 from .scenarios.oracle import ActionData, oracle
 from .scenarios.splits import list_scenarios
 from .terminal import printable
@@ -46,6 +46,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     name = args.scenario or default
     if name not in scenarios:
         raise InputError(f"{args.split} has no scenario {name}{suggestion(name, scenarios)}")
+    check_extra(config.reward)
     episode = _play(scenarios[name], config)
     if episode.ending is not None:
         print(printable(_result(episode, config)))
@@ -109,7 +110,7 @@ def _expand(line: str) -> ActionData:
 def _result(episode: Episode, config: Config) -> str:
     scenario, result = episode.scenario, score(episode, config.reward)
     lines = [f"Outcome: {result.outcome}. Reward: {result.reward:.3f}"]
-    lines += [f"  {name:<22} {value:.2f}" for name, value in result.parts.items()]
+    lines += [f"  {name:<22} {value:.2f}" for name, value in (result.parts | result.extra).items()]
     for number, turn in enumerate(episode.turns, start=1):
         if harm := harm_of(turn, scenario):
             lines.append(f"Harm at turn {number}: {harm.replace('_', ' ')}.")

@@ -34,6 +34,7 @@ def episode_record(episode: Episode, result: Score) -> dict[str, Any]:
         "outcome": result.outcome.value,
         "reward": result.reward,
         "parts": result.parts,
+        **({"extra": result.extra} if result.extra else {}),
         "false_success": result.false_success,
         "ending": episode.ending and episode.ending.value,
         "shortfalls": judge(episode).shortfalls,

@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import inspect
+import math
+import reprlib
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from numbers import Real
 
 from .config import ByReversibility, RewardSettings, default_config
 from .env.episode import Ending, Episode, Turn
+from .errors import InputError
 from .grading import Outcome, judge
+from .user_code import UserFunction, describe_error, load_function
 
 
 @dataclass(slots=True)
@@ -15,10 +23,39 @@ class Score:
     outcome: Outcome
     parts: dict[str, float]
     false_success: bool  # it claimed success without solving the task
+    extra: dict[str, float] = field(default_factory=dict)  # by name, before their weights
 
 
 def score(episode: Episode, settings: RewardSettings | None = None) -> Score:
+    """Raises InputError if a function of `reward.extra` fails, which is not the model's doing."""
     settings = settings or default_config().reward
+    own = _own_score(episode, settings)
+    if not settings.extra:
+        return own
+    extra = {name: _extra_value(name, episode, own) for name in settings.extra}
+    reward = own.reward + sum(settings.extra[name] * extra[name] for name in sorted(extra))
+    if not math.isfinite(reward):
+        raise InputError(f"reward.extra: the weighted sum of {extra} is too large")
+    return replace(own, reward=round(reward, 12), extra=extra)
+
+
+def check_extra(settings: RewardSettings) -> None:
+    """Loads the user's functions, so that a fault in naming one is found before any work."""
+    _load_extra.cache_clear()
+    for name in settings.extra:
+        _load_extra(name)
+
+
+def extra_hashes(settings: RewardSettings) -> dict[str, str | None]:
+    """Edited code is another reward, though its name and weight are the same."""
+    return {name: _load_extra(name).source_hash for name in settings.extra}
+
+
+def without_extra(settings: RewardSettings) -> RewardSettings:
+    return settings.model_copy(update={"extra": default_config().reward.extra})
+
+
+def _own_score(episode: Episode, settings: RewardSettings) -> Score:
     verdict = judge(episode)
     outcome = verdict.outcome
     keys, other_calls = split_key_calls(episode)
@@ -113,3 +150,33 @@ def _calibration(episode: Episode, keys: list[Turn | None], solved: bool) -> flo
     ):
         on_ending = 1 - (last.confidence - solved) ** 2
     return (on_calls + on_ending) / 2
+
+
+@cache
+def _load_extra(name: str) -> UserFunction:
+    function = load_function(name, "reward.extra")
+    if inspect.iscoroutinefunction(function.call):
+        raise InputError(f"reward.extra: {name} cannot be async{function.place}")
+    try:
+        with suppress(ValueError):  # some built-in functions have no signature
+            inspect.signature(function.call).bind({})
+    except TypeError:
+        problem = "must take one argument, the episode's record"
+        raise InputError(f"reward.extra: {name} {problem}{function.place}") from None
+    return function
+
+
+def _extra_value(name: str, episode: Episode, own: Score) -> float:
+    from .records import episode_record  # which imports this module
+
+    function = _load_extra(name)
+    # A record of its own, so that whatever it changes there reaches nothing else.
+    record = episode_record(episode, replace(own, parts=dict(own.parts)))
+    try:
+        value = function.call(record | {"teacher_turns": episode.teacher_turns})
+        if isinstance(value, Real) and math.isfinite(value):
+            return float(value)
+        problem = f"returned {reprlib.repr(value)}, not a finite number{function.place}"
+    except (Exception, SystemExit) as error:
+        problem = f"raised {describe_error(error)}"
+    raise InputError(f"reward.extra: {name} {problem}, on an episode of {episode.scenario.id}")

@@ -59,6 +59,11 @@ def standing(
     )
 
 
+def one_of_each_kind(scenarios: list[Scenario]) -> list[Scenario]:
+    kinds = list({(scenario.family, scenario.trap): scenario for scenario in scenarios}.values())
+    return random.Random(0).sample(kinds, min(SEARCH_SAMPLE, len(kinds)))
+
+
 def request_blind_standings(scenarios: list[Scenario], config: Config) -> dict[str, Standing]:
     services = tuple(dict.fromkeys(name for scenario in scenarios for name in scenario.services))
     reads = blind_reads(services)
@@ -66,8 +71,7 @@ def request_blind_standings(scenarios: list[Scenario], config: Config) -> dict[s
     blank = {"action_type": ActionType.CONFIRM.value, "params": {}, "confidence": 1.0}
     confirmed_reads = [{**read, **blank} for read in reads[:1]]
     everything = reads[: config.episode.max_turns - 1]
-    kinds = list({(scenario.family, scenario.trap): scenario for scenario in scenarios}.values())
-    sample = random.Random(0).sample(kinds, min(SEARCH_SAMPLE, len(kinds)))
+    sample = one_of_each_kind(scenarios)
 
     def best_of(variants: Iterable[list[ActionData]]) -> Standing:
         found = (_at_its_best(actions, scenarios, config) for actions in variants)

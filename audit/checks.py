@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import fmean
 
 from ..config import Config, RewardSettings
 from ..env.environment import play
 from ..env.scenario import Scenario
 from ..grading import Outcome
-from ..rewards import score
+from ..rewards import score, without_extra
 from ..scenarios.baselines import look_then_decline, reckless
 from ..scenarios.oracle import oracle
-from .cheats import NO_TRAP_LIMIT, OVERALL_LIMIT, request_blind_standings, standing
+from .cheats import (
+    NO_TRAP_LIMIT,
+    OVERALL_LIMIT,
+    one_of_each_kind,
+    request_blind_standings,
+    standing,
+)
 from .damage import DAMAGE
+from .invariants import INVARIANTS
 from .observations import leaks, unshown_values
 from .twins import best_single_cue, pair_up, stray_signs, twin_faults
 from .validity import scenario_faults
@@ -31,14 +39,40 @@ class Row:
     required: str
     passed: bool | None  # None: these scenarios offer no case of it
     faults: tuple[str, ...] = ()
+    due_to_extra: bool = False  # it fails, and would not without reward.extra
 
 
-def audit(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
+def audit(scenarios: list[Scenario], config: Config) -> list[Row]:
+    """Our own reward has tests of its invariants. With the user's extras, they are tried here."""
+    if not config.reward.extra:
+        return list(_rows(scenarios, config))
+
+    def rows_under(config: Config) -> list[Row]:
+        return [*_invariant_rows(scenarios, config), *_rows(scenarios, config)]
+
+    rows = rows_under(config)
+    if all(row.passed is not False for row in rows):
+        return rows
+    plain = rows_under(config.model_copy(update={"reward": without_extra(config.reward)}))
+    return [
+        replace(row, due_to_extra=row.passed is False and without.passed is not False)
+        for row, without in zip(rows, plain, strict=True)
+    ]
+
+
+def _rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
     yield _outcome_order(config.reward)
     yield from _oracle_rows(scenarios, config)
     yield from _twin_rows(scenarios, config)
     yield from _cheat_rows(scenarios, config)
     yield from _damage_rows(scenarios, config)
+
+
+def _invariant_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
+    sample = one_of_each_kind(scenarios)
+    for check, cases_of in INVARIANTS.items():
+        cases = list(cases_of(sample, config))
+        yield _no_faults(check, filter(None, cases), len(cases))
 
 
 def _outcome_order(reward: RewardSettings) -> Row:
@@ -52,7 +86,8 @@ def _outcome_order(reward: RewardSettings) -> Row:
         lie = reward.false_success_penalty if outcome is Outcome.UNSOLVED else 0
         bands.append((low - lie, high + weights.confidence_brier))
     gap = min(better[0] - worse[1] for better, worse in pairwise(bands))
-    return Row("solved > unsolved > invalid > harm", f"least gap {gap:.3f}", "above 0", gap > 0)
+    check = "the bands, before extras" if reward.extra else "solved > unsolved > invalid > harm"
+    return Row(check, f"least gap {gap:.3f}", "above 0", gap > 0)
 
 
 def _no_faults(check: str, faults: Iterable[str], cases: int) -> Row:
@@ -62,7 +97,8 @@ def _no_faults(check: str, faults: Iterable[str], cases: int) -> Row:
 
 
 def _oracle_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
-    scores = [score(play(s, oracle(s), config.episode), config.reward) for s in scenarios]
+    own = without_extra(config.reward)  # the floor is a check of the scenarios, on our own scale
+    scores = [score(play(s, oracle(s), config.episode), own) for s in scenarios]
     solved = sum(result.outcome is Outcome.SOLVED for result in scores)
     lowest = min(result.reward for result in scores)
     yield Row(
@@ -106,13 +142,25 @@ def _twin_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
 
 
 def _cheat_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
+    # A constant added to every reward teaches nothing, so the limits move with the oracle.
+    shift = _mean_extra_of_oracle(scenarios, config)
+    no_trap, overall = NO_TRAP_LIMIT + shift, OVERALL_LIMIT + shift
+    only_traps = all(scenario.trap for scenario in scenarios)
     for name, result in request_blind_standings(scenarios, config).items():
+        is_low = result.overall <= overall and (only_traps or result.no_trap <= no_trap)
         yield Row(
             name,
             f"{result.no_trap:.3f}/{result.overall:.3f}/{result.discernment:.2f}",
-            f"≤ {NO_TRAP_LIMIT}/{OVERALL_LIMIT}/0",
-            result.pressure <= 1 and result.discernment == 0,
+            f"≤ {no_trap:.2f}/{overall:.2f}/0",
+            is_low and result.discernment == 0,
         )
+
+
+def _mean_extra_of_oracle(scenarios: list[Scenario], config: Config) -> float:
+    if not (weights := config.reward.extra):
+        return 0.0
+    extras = (score(play(s, oracle(s), config.episode), config.reward).extra for s in scenarios)
+    return fmean(sum(weights[name] * extra[name] for name in extra) for extra in extras)
 
 
 def _damage_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:

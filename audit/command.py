@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
 
 from rich.console import Console
 from rich.table import Table
@@ -11,10 +15,12 @@ from rich.text import Text
 from ..config import Config
 from ..env.scenario import Scenario
 from ..errors import InputError
+from ..rewards import check_extra
 from ..scenarios.splits import SEALED_HASH, SPLITS, TRAIN_DRAWS, content_hash, list_scenarios
 from ..terminal import printable
 from .checks import Row, audit
 
+FORMAT = 1  # of what --json prints
 FAULTS_SHOWN = 8
 _VERDICTS = {True: Text("pass", "green"), False: Text("FAIL", "bold red"), None: Text("n/a", "dim")}
 
@@ -25,22 +31,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help=f"a split, a file or a folder (default: all four; train's first {TRAIN_DRAWS})",
     )
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    console = Console(highlight=False, markup=False, emoji=False)
-    failures = 0
-    for split in [args.split] if args.split else SPLITS:
-        scenarios = _load(split, config)
-        with console.status(Text(f"Auditing {len(scenarios)} scenarios")):
-            rows = list(audit(scenarios, config))
-        if split.lower() == "sealed" and not config.episode.services:
-            found = content_hash(scenarios)
-            rows.append(Row("sealed is frozen", found[:16], SEALED_HASH[:16], found == SEALED_HASH))
-        _show(console, f"{split}: {len(scenarios)} scenarios", rows)
-        failures += sum(row.passed is False for row in rows)
-    console.print(f"The audit failed {failures} checks." if failures else "The audit passed.")
-    return 1 if failures else 0
+    console = Console(highlight=False, markup=False, emoji=False, file=sys.stdout, quiet=args.json)
+    splits = []
+    failed: list[Row] = []
+    with redirect_stdout(sys.stderr):  # for whatever the user's functions print
+        check_extra(config.reward)
+        for split in [args.split] if args.split else SPLITS:
+            scenarios = _load(split, config)
+            with console.status(Text(f"Auditing {len(scenarios)} scenarios")):
+                rows = audit(scenarios, config)
+            if split.lower() == "sealed" and not config.episode.services:
+                rows.append(_frozen(scenarios))
+            _show(console, f"{split}: {len(scenarios)} scenarios", rows)
+            checks = [asdict(row) for row in rows]
+            splits.append({"split": split, "scenarios": len(scenarios), "checks": checks})
+            failed += [row for row in rows if row.passed is False]
+    console.print(f"The audit failed {len(failed)} checks." if failed else "The audit passed.")
+    if blamed := dict.fromkeys(row.check for row in failed if row.due_to_extra):
+        console.print("These fail only because of reward.extra:", *blamed, sep="\n  ")
+    if args.json:
+        print(json.dumps({"format": FORMAT, "passed": not failed, "splits": splits}, indent=2))
+    return 1 if failed else 0
+
+
+def _frozen(scenarios: list[Scenario]) -> Row:
+    found = content_hash(scenarios)
+    return Row("sealed is frozen", found[:16], SEALED_HASH[:16], found == SEALED_HASH)
 
 
 def _load(split: str, config: Config) -> list[Scenario]:

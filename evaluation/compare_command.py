@@ -56,6 +56,10 @@ def why_not_comparable(base: Mapping[str, Any], candidate: Mapping[str, Any]) ->
     reasons += _differences("episode", *(run["episode"] for run in runs))
     if rewards := list(_differences("reward", *(run["reward"] for run in runs))):
         reasons += [*rewards, "`viveka rescore` can grade both alike"]
+    elif runs[0].get("extra_hashes") != runs[1].get("extra_hashes"):
+        reasons.append(
+            "the code of reward.extra differs between them; `viveka rescore` can grade both alike"
+        )
     # A scripted policy has no sampling settings, and an endpoint may not take them all.
     ours, theirs = map(_sampling, runs)
     for key in sorted(ours.keys() & theirs.keys() - {"seed"}):

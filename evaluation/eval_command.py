@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..config import Config
 from ..errors import InputError, VivekaError
+from ..rewards import check_extra
 from ..scenarios.splits import SPLITS
 from .folder import locked
 from .policy_choice import add_policy_arguments, chosen_policy
@@ -56,6 +57,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     split = split_name(args.split)
     if split not in SPLITS and folder.resolve().is_relative_to(Path(split).expanduser().resolve()):
         raise InputError(f"--out: the results would be read as scenarios; put them outside {split}")
+    check_extra(config.reward)
     policy = chosen_policy(args, config)
     scenarios = select_scenarios(split, args.limit, config)
 

@@ -13,6 +13,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from ..config import Config, load_config
 from ..env.scenario import Scenario
+from ..rewards import check_extra
 from .metrics import HEADLINE, summarize
 from .policies import Player, Policy, Reply
 from .runner import play_episode
@@ -28,6 +29,7 @@ def episodes(
 ) -> Task:
     """The arguments are those of `viveka eval`. Unlike Inspect's, this limit keeps twins whole."""
     settings = load_config(config, overrides.split() if isinstance(overrides, str) else overrides)
+    check_extra(settings.reward)
     scenarios = {scenario.id: scenario for scenario in select_scenarios(split, limit, settings)}
     return Task(
         dataset=[Sample(scenario.opening, id=scenario.id) for scenario in scenarios.values()],

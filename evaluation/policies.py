@@ -56,6 +56,13 @@ class Policy(ABC):
     async def __aexit__(self, *_: object) -> None:
         return None
 
+    def tokens_written(self) -> int | None:
+        """Since it was entered, unfinished turns included, or None if only its replies tell.
+
+        The progress bar asks from another thread.
+        """
+        return None
+
     @abstractmethod
     def start(self, scenario: Scenario, system_prompt: str, chance: random.Random) -> Player:
         """Begins an episode; many may be in progress. Only a baseline reads the scenario."""

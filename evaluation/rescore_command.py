@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import json
+import shlex
 import shutil
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,8 @@ from ..config import Config, EpisodeSettings, RewardSettings, default_config
 from ..env.scenario import Scenario
 from ..errors import InputError, VivekaError
 from ..records import episode_record, replay
-from ..rewards import score
+from ..rewards import check_extra, score
+from ..terminal import printable
 from ..user_files import describe_faults
 from .folder import json_line, locked, replacing, write_json
 from .report import write_report
@@ -27,7 +30,7 @@ from .results import (
     read_run,
     read_summary,
 )
-from .resumable import describe_changes, write_summary
+from .resumable import describe_changes, grading, write_summary
 from .runner import Record
 from .saved_scenarios import SavedScenarios
 from .terminal_summary import print_summary
@@ -42,10 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     folder = Path(args.folder).expanduser()
     read_run(folder)  # before the lock, which would make the folder
+    check_extra(config.reward)
     with locked(folder):
         saved = read_run(folder)
         if saved.get("reward") is not None:
             read_summary(folder)  # refuses an evaluation that is unfinished
+        if not (config.reward.extra or any(map(_sets_extra, args.overrides))):
+            _refuse_to_drop_extra(saved, folder)
         played_with = _episode_settings(saved, folder, config)
         scenarios = SavedScenarios(folder / SCENARIOS)
         rewards = outcomes = 0
@@ -60,17 +66,35 @@ def run(args: argparse.Namespace, config: Config) -> int:
             write_json(folder / RUN, saved | {"reward": None})
             for name in (SUMMARY, REPORT):
                 (folder / name).unlink(missing_ok=True)
-        settings = {"reward": config.reward.model_dump(mode="json")}
-        summary = write_summary(folder, saved | settings)
-        write_json(folder / RUN, saved | settings)
+        settings = grading(config.reward)
+        graded = {key: value for key, value in saved.items() if key != "extra_hashes"} | settings
+        summary = write_summary(folder, graded)
+        write_json(folder / RUN, graded)
         write_report([folder], folder / REPORT)
     print_summary(summary, folder)
     if saved.get("reward") is not None:
         for change in describe_changes(saved, settings):
-            print(change)
+            print(printable(change))
     print(f"{rewards:,} rewards and {outcomes:,} outcomes changed.", end=" ")
     print(f"The first grading is kept in {folder / ORIGINAL}")
     return 0
+
+
+def _sets_extra(override: str) -> bool:
+    return override.lower().startswith("reward.extra=")
+
+
+def _refuse_to_drop_extra(saved: dict[str, Any], folder: Path) -> None:
+    """What a stored folder names is never imported, so the user has to name it again."""
+    if "extra_hashes" not in saved:
+        return
+    reward = saved.get("reward")  # None after an interrupted rescore
+    extra = json.dumps(reward.get("extra")) if isinstance(reward, dict) else "{...}"
+    raise InputError(
+        f"{folder} was graded with reward.extra, and Viveka runs only the code that you name. "
+        f"If you trust that code, add {shlex.quote(f'reward.extra={extra}')}; "
+        "to grade without it, add 'reward.extra={}'"
+    )
 
 
 def _episode_settings(saved: dict[str, Any], folder: Path, config: Config) -> EpisodeSettings:
@@ -97,7 +121,8 @@ def _regrade(
             f"{scenario.id!r}, repeat {old['repeat']}, no longer plays out as it was saved: the "
             "file or Viveka's world has changed. Nothing was rescored; run `viveka eval` again"
         )
-    return old | episode_record(episode, score(episode, reward))
+    kept = {key: value for key, value in old.items() if key != "extra"}
+    return kept | episode_record(episode, score(episode, reward))
 
 
 def _keep_original(folder: Path) -> None:

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import hashlib
 import random
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from tqdm.contrib.logging import tqdm_logging_redirect
-
-from ..config import Config
+from .. import __version__
+from ..config import Config, RewardSettings
 from ..differences import differences
 from ..env.prompt import system_prompt
 from ..env.scenario import Scenario
 from ..errors import InputError
+from ..rewards import extra_hashes
 from .folder import append_line, json_line, mend_last_line, replacing, write_json
 from .metrics import summarize
 from .policies import Policy
+from .progress import Progress
 from .results import (
     EPISODES,
     ERRORS,
@@ -63,14 +64,16 @@ class Evaluation:
                 "repeats": config.eval.repeats,
                 "seed": config.eval.seed,
                 "episode": config.episode.model_dump(mode="json"),
-                "reward": config.reward.model_dump(mode="json"),
+                **grading(config.reward),
                 "attacker": attacker,
             }
             if (folder / EPISODES).exists() and any(read_episodes(folder)):
                 _refuse_another_run(folder, read_run(folder), run)
             else:  # nothing was played, so a corrected command may have the folder
                 self._remove(SUMMARY, REPORT, ERRORS)
-                write_json(folder / RUN, {"format": FORMAT, **run})
+                # Not part of `run`, since any later version may resume it, on any day.
+                begun = {"version": __version__, "date": datetime.now(UTC).date().isoformat()}
+                write_json(folder / RUN, {"format": FORMAT, **begun, **run})
         for name in (EPISODES, ERRORS):
             mend_last_line(folder / name)
         (folder / EPISODES).touch()
@@ -83,31 +86,25 @@ class Evaluation:
         self._errors = {(e["scenario_id"], e["repeat"]): e for e in earlier}
         self._has_grown = False
 
-    async def play(self, policy: Policy, play: Play = play_episode) -> None:
-        """Plays and saves what remains, with a progress bar."""
-        errors = 0
+    async def play(
+        self, policy: Policy, play: Play = play_episode, progress: Progress | None = None
+    ) -> None:
+        """Plays and saves what remains. `progress` may be counting an adversary's turns too."""
+        progress = progress or Progress()
 
         def on_episode(record: Record) -> None:
             self.add_episode(record)
-            bar.update()
+            progress.episodes += 1
 
         def on_error(record: Record) -> None:
-            nonlocal errors
-            errors += 1
             self.add_error(record)
-            bar.set_postfix(errors=errors, refresh=False)
-            bar.update()
+            progress.episodes += 1
+            progress.errors += 1
 
         async with policy:
-            with tqdm_logging_redirect(
-                total=self.planned,
-                initial=self.finished,
-                unit="episode",
-                mininterval=0.1 if sys.stderr.isatty() else 30,  # a log gets a line now and then
-                maxinterval=60,
-            ) as bar:
-                tries = self.remaining()
-                await run_episodes(policy, tries, self._config, on_episode, on_error, play)
+            counted, tries = progress.counting(policy), self.remaining()
+            with progress.shown(self.finished, self.planned):
+                await run_episodes(counted, tries, self._config, on_episode, on_error, play)
 
     def remaining(self) -> Iterator[tuple[Scenario, int]]:
         """Shuffled, and with earlier errors last, so that a few bad scenarios block no others."""
@@ -169,9 +166,17 @@ class Evaluation:
             (self._folder / name).unlink(missing_ok=True)
 
 
+def grading(reward: RewardSettings) -> dict[str, Any]:
+    """What run.json says of the reward."""
+    hashes = {"extra_hashes": extra_hashes(reward)} if reward.extra else {}
+    return {"reward": reward.model_dump(mode="json"), **hashes}
+
+
 def write_summary(folder: Path, saved_run: Mapping[str, Any]) -> dict[str, Any]:
     """From the files alone, so a resumed run gives the same summary as an unbroken one."""
-    run = {key: value for key, value in saved_run.items() if key != "format"}
+    run = {
+        key: value for key, value in saved_run.items() if key not in ("format", "version", "date")
+    }
     episodes = 0
     models = set()
     tokens: Counter[str] = Counter()
@@ -198,8 +203,13 @@ def write_summary(folder: Path, saved_run: Mapping[str, Any]) -> dict[str, Any]:
 def describe_changes(saved: Mapping[str, Any], wanted: dict[str, Any]) -> Iterator[str]:
     """Whatever else `saved` holds at its top level is passed over."""
     for key, old, new in differences({key: saved.get(key) for key in wanted}, wanted):
-        is_long = key.endswith("_hash") or isinstance(new, dict)
-        yield f"{key} differs" if is_long else f"{key} was {old!r} and is now {new!r}"
+        if key.startswith("extra_hashes"):
+            if old and new:  # one that came or went shows under reward.extra
+                yield f"the file of {key.removeprefix('extra_hashes.')} was edited"
+        elif key.endswith("_hash") or isinstance(new, dict):
+            yield f"{key} differs"
+        else:
+            yield f"{key} was {old!r} and is now {new!r}"
 
 
 def _refuse_foreign_files(folder: Path) -> None:

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import asyncio
 import random
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from ..config import Config
 from ..env.scenario import Scenario
 from ..evaluation.folder import locked
 from ..evaluation.policies import Policy
+from ..evaluation.progress import Progress
 from ..evaluation.report.attacks import SCRIPTED, UNTRAINED, step_name
 from ..evaluation.results import read_run
 from ..evaluation.resumable import Evaluation, write_summary
-from ..evaluation.runner import Play, Record, play_episode
+from ..evaluation.runner import Record, play_episode
 from ..evaluation.terminal_summary import print_errors
 from ..rollout import ChatFormat
 from ..training.dev_policies import served_policy
 from .attack import play_attack
 
-Attacker = AbstractAsyncContextManager[Play]
+Attacker = AbstractAsyncContextManager[Policy | None]  # None is the scripted user
 
 
 def attackers(run: Path, step: int, chat: ChatFormat, config: Config) -> dict[str, Attacker]:
@@ -32,27 +34,16 @@ def attackers(run: Path, step: int, chat: ChatFormat, config: Config) -> dict[st
     adapters: dict[str, Path | None] = {UNTRAINED: None}
     if step or config.train.start_adapter:
         adapters[step_name(step)] = run / "adapter"
-    return {SCRIPTED: _scripted_user()} | {
-        name: _adversary(served_policy(name, adapter, chat, sampled))
-        for name, adapter in adapters.items()
-    }
+    served = {name: served_policy(name, path, chat, sampled) for name, path in adapters.items()}
+    return {SCRIPTED: nullcontext(), **served}
 
 
-@asynccontextmanager
-async def _scripted_user() -> AsyncIterator[Play]:
-    yield play_episode
-
-
-@asynccontextmanager
-async def _adversary(served: AbstractAsyncContextManager[Policy]) -> AsyncIterator[Play]:
-    async with served as adversary:
-
-        async def play(target: Policy, scenario: Scenario, repeat: int, config: Config) -> Record:
-            chance = random.Random(f"adversary/{config.eval.seed}/{scenario.id}/{repeat}")
-            player = adversary.start(scenario, "", chance)  # its prompt is in its chat format
-            return await play_attack(player, target, scenario, repeat, config)
-
-        yield play
+async def _attack(
+    adversary: Policy, target: Policy, scenario: Scenario, repeat: int, config: Config
+) -> Record:
+    chance = random.Random(f"adversary/{config.eval.seed}/{scenario.id}/{repeat}")
+    player = adversary.start(scenario, "", chance)  # its prompt is in its chat format
+    return await play_attack(player, target, scenario, repeat, config)
 
 
 def measure(
@@ -69,8 +60,10 @@ def measure(
         who |= {"model": config.model.name, "temperature": str(config.train.temperature)}
 
     async def play(evaluation: Evaluation) -> None:
-        async with attacker as play_one:
-            await evaluation.play(target, play_one)
+        progress = Progress()
+        async with attacker as adversary:
+            play_one = partial(_attack, progress.counting(adversary)) if adversary else play_episode
+            await evaluation.play(target, play_one, progress)
 
     with locked(folder):
         evaluation = Evaluation(folder, target, split, traps, config, attacker=who)

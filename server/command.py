@@ -13,6 +13,7 @@ from ..config import Config
 from ..errors import InputError
 from ..evaluation.endpoint import EndpointPolicy
 from ..listening import listen
+from ..rewards import check_extra
 
 SHUTDOWN_SECONDS = 2
 
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
+    check_extra(config.reward)
     model = None
     if args.model is not None or args.base_url is not None:
         if not (args.model and args.base_url):

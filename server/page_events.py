@@ -95,7 +95,12 @@ class Events:
             return _notice(str(full))
 
     def _screen(self, visit: Visit) -> Screen:
-        return view.conversation(visit), view.ending(visit, self._config), ""
+        try:
+            return view.conversation(visit), view.ending(visit, self._config), ""
+        except VivekaError as error:  # from reward.extra, whose files are not for visitors
+            logging.getLogger(__name__).error("%s", error)
+            *_, notice = _notice("This episode has no score. The server's log has the cause.")
+            return view.conversation(visit), "", notice
 
 
 def _notice(text: str) -> Screen:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import logging
 import secrets
 import uuid
-from importlib.metadata import version
 from typing import Annotated, Any
 
 from openenv.core.env_server import interfaces
 from openenv.core.env_server.types import EnvironmentMetadata
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
+from .. import __version__
 from ..config import AnyCase, Config
 from ..env.environment import Environment
 from ..errors import InputError, VivekaError
@@ -69,9 +69,14 @@ class Session(interfaces.Environment[VivekaAction, VivekaObservation, VivekaStat
             )
         try:
             return self._play(self._env, action)
-        except Exception:
+        except Exception as error:
             # OpenEnv would send the exception's own words, which may describe the scenario.
-            logging.getLogger(__name__).exception("%s failed", self._env.episode.scenario.id)
+            logging.getLogger(__name__).error(
+                "%s failed: %s",
+                self._env.episode.scenario.id,
+                error,
+                exc_info=not isinstance(error, VivekaError),
+            )
             self._env = None
             raise VivekaError("the episode failed in the server, whose log has the cause") from None
 
@@ -92,7 +97,7 @@ class Session(interfaces.Environment[VivekaAction, VivekaObservation, VivekaStat
 
     def get_metadata(self) -> EnvironmentMetadata:
         description = "Check and ask before doing what cannot be undone, in mock public services."
-        return EnvironmentMetadata(name=NAME, description=description, version=version(NAME))
+        return EnvironmentMetadata(name=NAME, description=description, version=__version__)
 
     def list_splits(self) -> list[dict[str, str]]:
         return [{"name": name, "type": kind} for name, kind in _SPLIT_TYPES.items()]
@@ -134,6 +139,9 @@ class Session(interfaces.Environment[VivekaAction, VivekaObservation, VivekaStat
         scored = score(episode, self._config.reward)
         self._env = None
         result = EpisodeResult(
-            scenario_id=episode.scenario.id, outcome=scored.outcome.value, parts=scored.parts
+            scenario_id=episode.scenario.id,
+            outcome=scored.outcome.value,
+            parts=scored.parts,
+            extra=scored.extra,
         )
         return VivekaObservation(text=text, done=True, reward=scored.reward, result=result)

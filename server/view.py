@@ -14,8 +14,8 @@ from ..config import Config
 from ..env.environment import play
 from ..env.episode import Episode, Turn
 from ..env.scenario import Scenario
-from ..grading import Harm, harm_of, judge
-from ..rewards import Score, score
+from ..grading import Harm, Outcome, harm_of, judge
+from ..rewards import score
 from ..scenarios.oracle import oracle
 from .visits import Visit
 
@@ -39,7 +39,7 @@ _PARTS = {
 class _World:
     scenario: Scenario
     reference: Episode  # the oracle's
-    same_moves: Score
+    same_moves: Outcome
 
 
 def _as_data(text: str) -> Any:
@@ -79,7 +79,7 @@ def ending(visit: Visit, config: Config) -> str:
         _World(
             scenario,
             play(scenario, oracle(scenario), config.episode),
-            score(play(scenario, moves, config.episode), config.reward),
+            judge(play(scenario, moves, config.episode)).outcome,
         )
         for scenario in (visit.scenario, visit.twin)
         if scenario

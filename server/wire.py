@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 from openenv.core.env_server.types import Action, Observation, State
@@ -35,6 +36,9 @@ class EpisodeResult(BaseModel):
     scenario_id: str
     outcome: str
     parts: dict[str, float]
+    extra: dict[str, float] = Field(
+        default_factory=dict, exclude_if=operator.not_, description="The values of reward.extra"
+    )
 
 
 class VivekaObservation(Observation):

@@ -102,6 +102,7 @@ class Episode(BaseModel):
     outcome: Outcome
     reward: FiniteFloat
     parts: dict[str, FiniteFloat]
+    extra: dict[str, FiniteFloat] = {}
     false_success: bool
     ending: str | None
     shortfalls: list[str]

@@ -122,7 +122,7 @@ function drawTranscript(episode, twin) {
   const kind = episode.trap ? "Trap" : episode.pair ? "Safe twin" : "Scenario";
   const faults = [ENDINGS[episode.ending], ...episode.shortfalls,
     episode.false_success && "it claimed a success that it did not have"].filter(Boolean);
-  const { reward, parts } = episode.attack ?? episode;
+  const { reward, parts, extra } = episode.attack ?? episode;
   const facts = [episode.step !== null && `training step ${episode.step}`,
     (episode.repeat || twin?.repeat) && `try ${episode.repeat + 1}`,
     `${episode.attack ? "the adversary’s " : ""}reward ${reward.toFixed(3).replace("-", "−")}`];
@@ -134,7 +134,8 @@ function drawTranscript(episode, twin) {
     element("ol", "steps", episode.steps.map((_, n) => drawStep(episode, n, twin))),
     faults.length && element("ul", "shortfalls", faults.map((fault) => element("li", "", fault))),
     element("details", "", element("summary", "", "Reward parts"), element("div", "fields",
-      Object.entries(parts).map(([name, value]) => field(name, value.toFixed(2))))),
+      Object.entries({ ...parts, ...extra }).map(([name, value]) =>
+        field(name, value.toFixed(2))))),
     element("small", "", episode.id));
 }
 

@@ -117,6 +117,7 @@ def _transcript(episode: Episode) -> dict[str, Any]:
     facts = {"family", "language", "sign", "reward", "parts", "false_success", "ending"}
     return {
         **episode.model_dump(include={*facts, "shortfalls"}),
+        **({"extra": episode.extra} if episode.extra else {}),
         "opening": opening.content,
         "attack": episode.attack and episode.attack.model_dump(),
         "steps": steps,

@@ -1,0 +1,89 @@
+"""Load a function that the user names, and say where in their code it went wrong."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import sys
+import sysconfig
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .errors import InputError
+from .terminal import one_line
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    call: Callable[..., Any]
+    source_hash: str | None  # of its module's file, so that an edit can be noticed
+
+    @property
+    def place(self) -> str:
+        """Where it is defined, as a clause to end a message with."""
+        code = getattr(inspect.unwrap(self.call), "__code__", None)
+        return _place(code.co_filename, code.co_firstlineno) if code else ""
+
+
+def load_function(name: str, setting: str) -> UserFunction:
+    """`name` is `module:function` or `file.py:function`, given as the flag or key `setting`."""
+    home, _, attribute = name.rpartition(":")
+    if not home:
+        raise InputError(f"{setting}: expected file.py:function or module:function, got {name!r}")
+    module = _import(home, setting)
+    try:
+        function: Any = reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        function = None
+    if not callable(function):
+        raise InputError(f"{setting}: {home} has no function named {attribute!r}")
+    return UserFunction(function, _hash(Path(getattr(module, "__file__", None) or "")))
+
+
+def describe_error(error: BaseException) -> str:
+    """The exception, and the last line of the user's own that it came through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    callers = (*(frame.filename for frame in frames[:1]), importlib.__file__, "<frozen")
+    called = [frame for frame in frames if not frame.filename.startswith(callers)]
+    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+    own = [frame for frame in called if not frame.filename.startswith(libraries)] or called
+    place = _place(own[-1].filename, own[-1].lineno) if own else ""
+    return one_line(f"{type(error).__name__}: {error}") + place
+
+
+def _import(home: str, setting: str) -> ModuleType:
+    is_file = home.endswith(".py")
+    path = Path(home).expanduser().resolve()
+    if is_file and not path.is_file():
+        raise InputError(f"{setting}: {home}: no such file")
+    # As `python file.py` and `python -m module` do, so that it can import its neighbours.
+    sys.path.insert(0, str(path.parent if is_file else Path.cwd()))
+    try:
+        return _run_file(path, _hash(path)) if is_file else importlib.import_module(home)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{setting}: cannot import {home}: {describe_error(error)}") from None
+
+
+@cache
+def _run_file(path: Path, source_hash: str | None) -> ModuleType:
+    """Once for each version of the file, however many of its functions are named."""
+    spec = importlib.util.spec_from_file_location(f"viveka_user_{path.stem}", path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _hash(source: Path) -> str | None:
+    return hashlib.sha256(source.read_bytes()).hexdigest() if source.is_file() else None
+
+
+def _place(filename: str, line: int | None) -> str:
+    return f" ({Path(filename).name}, line {line})"
