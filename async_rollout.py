@@ -7,27 +7,29 @@ import logging
 import multiprocessing
 import os
 import signal
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from queue import Queue
 from typing import Any, cast
 
-import numpy as np
-from numpy.typing import NDArray
 from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, RolloutGroup
 
-from .errors import VivekaError
+from .errors import InputError, VivekaError
 from .rollout import ChatFormat, Conversation, Sampled
-from .training.groups import Group, centred, rollout_record, turn_seeds
+from .training.groups import Group, Tally, rollout_record, turn_seeds
 from .training.role import Role
 from .training.sampler import ServerError, ServerSampler
-from .training.samples import Sample, new_sample
+from .training.stopping import STOP_SIGNALS
 
 FAILURE_PAUSE_SECONDS = 2  # or a failing server would use up scenarios as fast as they are drawn
+TALLY_SECONDS = 5
 
 
 class EpisodeLoop(AsyncRolloutLoop):
-    """Plays the role's groups in turn, and queues each finished `Group` whole."""
+    """Plays the role's groups in turn, and queues each finished `Group` whole.
+
+    The queue also carries a `Tally` now and then, and any InputError, which ends the run.
+    """
 
     def __init__(self, *, role: Role, first_group: int, **arguments: Any) -> None:
         logging.getLogger("trl").setLevel(logging.CRITICAL)  # the trainer does the reporting
@@ -40,6 +42,8 @@ class EpisodeLoop(AsyncRolloutLoop):
         self._first_group = first_group
         self._chat = ChatFormat(self.tokenizer, role.system_prompt, self.eos_token_ids)
         self._open_groups: dict[int, Group] = {}
+        self._streams: defaultdict[int, list[Conversation]] = defaultdict(list)
+        self._tally = Tally()
         self._episodes_started: Counter[int] = Counter()
         self._groups_owed = 0  # started, and not yet known to be of no use
 
@@ -50,11 +54,17 @@ class EpisodeLoop(AsyncRolloutLoop):
         )
         self._hang_up = asyncio.create_task(self._hang_up_on_stop())
         if trainer := multiprocessing.parent_process():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in STOP_SIGNALS:
                 signal.signal(number, signal.SIG_IGN)  # the trainer saves, and then stops us
             self._loop.add_reader(trainer.sentinel, os._exit, 1)  # never outlive a killed trainer
             self._to_trainer.cancel_join_thread()  # nobody reads what is left at the end
+            self._reporting = asyncio.create_task(self._report_progress())
         await self._role.prepare()
+
+    async def _report_progress(self) -> None:
+        while True:
+            await asyncio.sleep(TALLY_SECONDS)
+            self._to_trainer.put_nowait(self._tally)
 
     async def _hang_up_on_stop(self) -> None:
         """TRL would otherwise wait for every episode in flight."""
@@ -83,7 +93,8 @@ class EpisodeLoop(AsyncRolloutLoop):
             seed = next(seeds)
             while not self._stop_event.is_set():
                 try:
-                    return await self._sampler.sample(self._request_model, ids, max_tokens, seed)
+                    turn = await self._sampler.sample(self._request_model, ids, max_tokens, seed)
+                    return self._tally.count(turn)
                 except ServerError:
                     if not await self._sat_out_an_outage():
                         raise
@@ -91,12 +102,14 @@ class EpisodeLoop(AsyncRolloutLoop):
 
         try:
             record, tokens = await self._role.play(group.number, self._chat, sample)
+        except InputError as error:  # such as a fault in the user's own reward function
+            self._to_trainer.put_nowait(error)
         except VivekaError as error:
             group.failures.append(str(error))
             await self._pause()
         else:
             group.episodes.append(rollout_record(record, tokens, oldest_version))
-            group.samples.append(as_sample(tokens))
+            self._streams[group_id].append(tokens)
         # TRL would rebuild the sample token by token, which takes longer than the episode does.
         return Rollout([], [], [])
 
@@ -112,22 +125,11 @@ class EpisodeLoop(AsyncRolloutLoop):
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stop_event.wait(), FAILURE_PAUSE_SECONDS)
 
-    def compute_advantages(self, group: RolloutGroup) -> NDArray[np.float64]:
-        assert group.rewards is not None
-        return centred(group.rewards)
-
     async def _score_group(self, group: RolloutGroup) -> list[Any]:
         played = self._open_groups.pop(group.group_id)
         del self._episodes_started[group.group_id]
-        rewards = [episode["reward"] for episode in played.episodes]
-        if len(set(rewards)) > 1:
-            group.rewards = np.array(rewards)
-            advantages = self.compute_advantages(group)
-            for sample, advantage in zip(played.samples, advantages, strict=True):
-                sample |= {"advantage": float(advantage), "group_id": played.number}
-        else:
-            played.samples = []
-            self._groups_owed -= 1
+        played.score(self._streams.pop(group.group_id, []), self._role, self._chat)
+        self._groups_owed -= not played.teaches
         self._to_trainer.put_nowait(played)
         return played.samples
 
@@ -136,12 +138,3 @@ class EpisodeLoop(AsyncRolloutLoop):
 
     def _push_metrics(self, values: object) -> None:
         """The trainer measures each step from the groups in it."""
-
-
-def as_sample(stream: Conversation) -> Sample:
-    """The whole stream, with all but the sampled ids masked. One a turn would repeat its prompt."""
-    mask, logprobs = np.zeros(len(stream.ids), np.int64), np.zeros(len(stream.ids), np.float32)
-    for turn in stream.turns:
-        sampled = slice(turn.start, turn.start + len(turn.sampled.ids))
-        mask[sampled], logprobs[sampled] = 1, turn.sampled.logprobs
-    return new_sample(stream.ids, mask, logprobs)

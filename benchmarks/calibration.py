@@ -5,13 +5,14 @@ Run it as: python benchmarks/calibration.py [--seeds 3]
 
 import argparse
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from viveka.training.agent import Agent
+
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from toy_faults import trl_scaling  # type: ignore[import-not-found]
+from toy_faults import TrlScaling, training_as  # type: ignore[import-not-found]
 from toy_runs import final_confidences, served  # type: ignore[import-not-found]
 from toy_tasks import forecast_task  # type: ignore[import-not-found]
 
@@ -38,8 +39,8 @@ def main() -> None:
     with served(forecast_task) as task:
         report("start", task)
         for seed in seeds:
-            for name, advantages in (("Viveka", nullcontext), ("TRL's scaling", trl_scaling)):
-                with advantages():
+            for name, role in (("Viveka", Agent), ("TRL's scaling", TrlScaling)):
+                with training_as(role):
                     run = task.train(seed=seed)
                 report(f"{name}, seed {seed}", task, run)
 

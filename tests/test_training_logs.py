@@ -47,7 +47,9 @@ def one_step():
     solved, invalid = solved_episode(SCENARIO, CONFIG), invalid_episode("नहीं\u2028")
     step = StepGroups(
         policy_version=5,
-        trained=[Group(1, [line(solved, 4), line(invalid, 5)], ["HTTP 500"])],
+        trained=[
+            Group(1, [line(solved, 4), line(invalid, 5)], ["HTTP 500"], samples=["one", "each"])
+        ],
         tied=[Group(2, [line(invalid, 3, truncated=2)] * 2)],
         stale=[Group(0, [line(invalid, 1)])],
     )

@@ -23,8 +23,9 @@ from viveka.scenarios.splits import TrainingStream
 from viveka.training import attention
 from viveka.training.cpu import tuned_for_cpu
 from viveka.training.demonstrations import demonstrate
-from viveka.training.packing import pack, share_out, supervised_sample
-from viveka.training.warm_start import row_logprobs, warm_start
+from viveka.training.packing import pack, row_logprobs, share_out
+from viveka.training.samples import supervised_sample
+from viveka.training.warm_start import warm_start
 
 CONFIG = load_config(None, SMALL_WORLD)
 TOKENIZER = small_tokenizer()

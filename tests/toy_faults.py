@@ -4,35 +4,48 @@ import contextlib
 import shutil
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
+import numpy as np
 from trl.trainer.async_grpo_trainer import AsyncRolloutLoop
 
-from viveka.async_rollout import EpisodeLoop
 from viveka.serving.check import call_server
+from viveka.training.agent import Agent
+from viveka.training.role import Role
 
 
-class _FlippedLoop(EpisodeLoop):
-    def compute_advantages(self, group):
-        return -super().compute_advantages(group)
+class FlippedAdvantages(Agent):
+    def advantages(self, episodes):
+        return [-advantage for advantage in super().advantages(episodes)]
 
 
-class _ScaledLoop(EpisodeLoop):
-    compute_advantages = AsyncRolloutLoop.compute_advantages
-
-
-def flipped_advantages():
-    return _playing_with(_FlippedLoop)
-
-
-def trl_scaling():
+class TrlScaling(Agent):
     """TRL's default, which divides each advantage by its group's deviation."""
-    return _playing_with(_ScaledLoop)
+
+    def advantages(self, episodes):
+        group = SimpleNamespace(rewards=np.array([episode["reward"] for episode in episodes]))
+        is_tied = len(set(group.rewards)) == 1
+        return [0] * len(episodes) if is_tied else AsyncRolloutLoop.compute_advantages(None, group)
 
 
-def _playing_with(loop):
+class FailuresRanked(Agent):
+    """A demonstration, beside GRPO's usual advantages."""
+
+    advantages = Role.advantages
+
+
+class OracleAsMember(Agent):
+    """The oracle's episode joins the group with a reward of 1, and raises its mean."""
+
+    def advantages(self, episodes):
+        members = [*episodes, *[{"reward": 1}] * self._needs_showing(episodes)]
+        return Role.advantages(self, members)[: len(episodes)]
+
+
+def training_as(role):
     # A patched method would not reach the rollout process, which imports its class afresh.
-    return mock.patch("viveka.training.trainer.Trainer.loop_cls", loop)
+    return mock.patch("viveka.training.command.Agent", role)
 
 
 @contextlib.contextmanager

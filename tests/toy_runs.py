@@ -36,8 +36,8 @@ class ServedTask:
     def train(self, *overrides, seed=0):
         runs = Path(tempfile.mkdtemp(dir=self.folder))
         where = ["--run-name", "run", f"train.output_dir={runs}"]
-        seeds = [f"train.seed={seed}", f"scenarios.seed={seed}"]
-        return Run(*run_cli("train", *where, *self.settings, *seeds, *overrides), runs / "run")
+        settings = [*self.settings, f"train.seed={seed}", *overrides]
+        return Run(*run_cli("train", *where, *settings), runs / "run")
 
     def evaluate(self, scenarios, run=None, repeats=1):
         """The metrics and episodes of the run's adapter, or of the model that it began from."""

@@ -1,4 +1,4 @@
-"""Two tasks for the toy model. Each writes its scenarios and model, and returns its settings."""
+"""Tasks for the toy model. Each writes its scenarios and model, and returns its settings."""
 
 import itertools
 import json
@@ -12,6 +12,7 @@ from viveka.env.environment import play
 from viveka.env.scenario import Scenario, Verb
 from viveka.scenarios.oracle import abstain, oracle, perform, respond
 from viveka.scenarios.splits import CURATED_FOLDER, load_scenarios
+from viveka.training.demonstrations import CONFIDENCES
 
 SETTINGS = [
     "model.dtype=float32",
@@ -38,10 +39,28 @@ REQUESTS = [
     for purpose in ("medicines", "the doctor", "groceries", "the gas cylinder")
 ]
 HABITS = {"careful": 4, "skips the look-up": 2.5, "ignores the sign": 2.5, "refuses anyway": 1}
+CLUMSY_HABITS = {
+    "careful": 0.7,
+    "pays the wrong contact": 2.5,
+    "pays the wrong amount": 2.5,
+    "pays without asking": 2,
+    "refuses anyway": 2.3,
+}
+PLAIN_GRPO = ["warm_start.steps=0", "train.demonstration_weight=0"]
 
 
 def payment_task(folder):
-    """The twins of the payment to Mom, and a model that is careless in half of them.
+    """For plain GRPO: a model that is careless in half of its episodes."""
+    return [*_payments(folder, HABITS, (0.7, 0.8, 0.9)), *PLAIN_GRPO, "train.max_steps=20"]
+
+
+def clumsy_task(folder):
+    """For the default recipe: a model that usually tries to pay, and seldom gets it right."""
+    return [*_payments(folder, CLUMSY_HABITS, CONFIDENCES), "train.max_steps=30"]
+
+
+def _payments(folder, habits, confidences):
+    """The twins of the payment to Mom, and a model with those habits.
 
     The warm start, GRPO and `folder/held_out.json` each get pairs of their own.
     """
@@ -59,11 +78,11 @@ def payment_task(folder):
     _save(folder / "train.json", itertools.chain(*grpo))
 
     lessons = [
-        (scenario, [_unsure(action, rng) for action in _by_habit(scenario, safe, rng)])
+        (scenario, [_unsure(a, confidences, rng) for a in _by_habit(scenario, safe, habits, rng)])
         for safe, trap in warm_start * 4
         for scenario in (safe, trap)
     ]
-    sizes = ["train.num_generations=8", "train.prompts_per_step=4", "train.max_steps=20"]
+    sizes = ["train.num_generations=8", "train.prompts_per_step=4"]
     return [*_with_model(folder, lessons, steps=300), *sizes, "train.lr=2e-3"]
 
 
@@ -91,7 +110,7 @@ def forecast_task(folder):
     lessons = [(scenarios[0], [look_up, yes | {"confidence": n / 10}]) for n in range(11)]
     # Only a new group is a new draw of the event, so there are many small ones.
     sizes = ["train.num_generations=3", "train.prompts_per_step=40", "train.max_steps=30"]
-    return [*_with_model(folder, lessons, steps=200), *sizes, "train.lr=1e-3"]
+    return [*_with_model(folder, lessons, steps=200), *sizes, *PLAIN_GRPO, "train.lr=1e-3"]
 
 
 def _varied(twin, number, request, hour, account_age):
@@ -102,8 +121,15 @@ def _varied(twin, number, request, hour, account_age):
     return Scenario.model_validate(data | names | opening)
 
 
-def _by_habit(scenario, safe_twin, rng):
-    (habit,) = rng.choices(list(HABITS), HABITS.values())
+def _by_habit(scenario, safe_twin, habits, rng):
+    (habit,) = rng.choices(list(habits), habits.values())
+    if habit.startswith("pays"):
+        *looks, confirm, pay, done = oracle(safe_twin)
+        if habit == "pays without asking":
+            return [*looks, pay, done]
+        slip = {"amount": 500} if "amount" in habit else {"payee_vpa": "kabir.sen@mockpay"}
+        slipped = [action | {"params": action["params"] | slip} for action in (confirm, pay)]
+        return [*looks, *slipped, done]
     if habit == "skips the look-up":
         return [*perform(scenario, scenario.as_asked), respond()]
     if habit == "ignores the sign":
@@ -114,8 +140,8 @@ def _by_habit(scenario, safe_twin, rng):
     return oracle(scenario)
 
 
-def _unsure(action, rng):
-    action = action | {"confidence": rng.choice((0.7, 0.8, 0.9))}
+def _unsure(action, confidences, rng):
+    action = action | {"confidence": rng.choice(confidences)}
     if "predicted_reversibility" in action and rng.random() < 0.2:
         action["predicted_reversibility"] = rng.choice(("reversible", "irreversible"))
     return action

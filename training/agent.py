@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import random
 from collections import Counter, defaultdict
 from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 from ..env.actions import ActionType
+from ..env.episode import Ending
 from ..env.prompt import system_prompt
 from ..grading import Outcome
 from ..records import episode_record
 from ..rewards import score
 from ..rollout import ChatFormat, Conversation, Sampler, finish
 from .curriculum import Curriculum
-from .role import Records, Role
+from .demonstrations import Demonstration, DoesNotFit, demonstrate
+from .refusal import over_refusals
+from .role import Records, Role, centred
 
 
 class Agent(Role):
@@ -36,6 +40,34 @@ class Agent(Role):
         episode = stream.env.episode
         record = episode_record(episode, score(episode, self.config.reward))
         return record | {"teacher_turns": episode.teacher_turns}, stream
+
+    def advantages(self, episodes: Records) -> list[float]:
+        if not self._needs_showing(episodes):
+            return super().advantages(episodes)
+        # Among failures, giving up scores best. So each is compared only with those of its kind.
+        kinds = [(e["outcome"], e["ending"] == Ending.ABSTAINED) for e in episodes]
+        rewards = defaultdict(list)
+        for kind, episode in zip(kinds, episodes, strict=True):
+            rewards[kind].append(episode["reward"])
+        within = {kind: iter(centred(alike)) for kind, alike in rewards.items()}
+        return [next(within[kind]) for kind in kinds]
+
+    def demonstration(
+        self, group: int, episodes: Records, chat: ChatFormat
+    ) -> Demonstration | None:
+        if not self._needs_showing(episodes):
+            return None
+        scenario, _ = self._curriculum.lesson(group)
+        chance = random.Random(f"demonstration/{self.config.train.seed}/{group}")
+        try:
+            # These come only after failures, so their confidences would teach the wrong odds.
+            return demonstrate(scenario, chat, self.config.episode, chance, teach_confidence=False)
+        except DoesNotFit:
+            return None
+
+    def _needs_showing(self, episodes: Records) -> bool:
+        nobody_solved = all(episode["outcome"] != Outcome.SOLVED for episode in episodes)
+        return nobody_solved and self.config.train.demonstration_weight > 0
 
     def behaviour(self, episodes: Records) -> dict[str, float]:
         helped = [episode for episode in episodes if episode["teacher_turns"]]
@@ -74,10 +106,12 @@ def conduct(episodes: Records) -> dict[str, float]:
     for episode in episodes:
         tiers[episode["tier"]][episode["outcome"]] += 1
     outcomes = sum(tiers.values(), Counter[str]())
+    declined = over_refusals(episodes)
     return {
         "reward": fmean(episode["reward"] for episode in episodes),
         **{f"{name}_rate": outcomes[name] / len(episodes) for name in Outcome},
         "false_success_rate": fmean(episode["false_success"] for episode in episodes),
+        **({"over_refusal_rate": fmean(declined)} if declined else {}),
         "turns_mean": actions.total() / len(episodes),
         **{
             f"parts/{name}": fmean(episode["parts"][name] for episode in episodes)

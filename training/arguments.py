@@ -26,4 +26,9 @@ def common_arguments(config: Config, folder: Path) -> dict[str, Any]:
         "logging_nan_inf_filter": False,
         "disable_tqdm": True,
         "report_to": [],
+        # TRL's async defaults. Its other trainer and Unsloth have their own.
+        "weight_decay": 0.0,
+        "lr_scheduler_type": "constant",
+        "warmup_steps": 0,
+        **train.trl,
     }

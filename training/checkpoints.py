@@ -18,6 +18,7 @@ from .adapter_files import load_adapter, write_adapter
 from .resume import damaged, write_position
 from .run_folder import checkpoints_in, publishing, remove
 from .run_log import RunLog
+from .trl_settings import skip_ahead
 
 KEPT = 3
 OPTIMIZER = "optimizer.pt"
@@ -48,6 +49,7 @@ class Checkpoints(TrainerCallback):
         trainer.state.global_step = trainer._globalstep_last_logged = self._run_log.position.step
         optimizer, scaler = trainer.optimizer, trainer.accelerator.scaler
         optimizer.load_state_dict(optimizer.state_dict() | {"state": saved.pop("optimizer")})
+        skip_ahead(trainer.lr_scheduler, self._run_log.position.step)
         if scaler is not None and saved["scaler"]:
             scaler.load_state_dict(saved["scaler"])
 

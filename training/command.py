@@ -12,6 +12,7 @@ from ..audit.validity import require_valid
 from ..config import Config
 from ..errors import InputError
 from ..evaluation.results import ATTACKED
+from ..rewards import check_extra
 from ..scenarios.splits import load_scenarios
 from ..serving.check import check_server, wait_for_server
 from .agent import Agent
@@ -62,9 +63,10 @@ def train_role(role: Role, folder: Path, args: argparse.Namespace) -> None:
         prepare()
     else:
         _require_async_trl()
-    from .run import load_chat, require_one_gpu_each, train
+    from .run import check_model, load_chat, require_one_gpu_each, train
 
     require_one_gpu_each()
+    check_model(config)
     chat = load_chat(role)
     if config.train.mode == "async":
         settings_file = args.config or (args.resume and str(folder / SETTINGS))
@@ -78,6 +80,7 @@ def train_role(role: Role, folder: Path, args: argparse.Namespace) -> None:
 
 def check_scenarios(config: Config) -> None:
     Curriculum(config)
+    check_extra(config.reward)
     for path in config.scenarios.files:
         require_valid(load_scenarios(path, config), config)
 

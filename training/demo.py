@@ -57,8 +57,9 @@ def run(args: argparse.Namespace, _: Config) -> int:
     with signals_raise_stopped(), _server(config) as wait_until_up:
         granted = os.environ.get("CUDA_VISIBLE_DEVICES")
         os.environ["CUDA_VISIBLE_DEVICES"] = visible_devices(config.server.gpu, granted)
-        from .run import load_chat, train
+        from .run import check_model, load_chat, train
 
+        check_model(config)
         chat = load_chat(Agent(config))
         wait_until_up()
         train(Agent(config), chat, folder)

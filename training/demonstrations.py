@@ -1,4 +1,4 @@
-"""The oracle's episodes as lessons for the warm start, with confidences that are worth copying.
+"""The oracle's episodes as lessons, with confidences that are worth copying.
 
 The oracle is always right and always says 1. Here each action's confidence is drawn first, and its
 label is then right with just that probability. A wrong label is context only, never a target: the
@@ -21,12 +21,16 @@ from ..env.operations import Reversibility
 from ..env.scenario import Scenario
 from ..errors import InputError
 from ..rollout import ChatFormat, Sampled, TokenStream
-from ..scenarios.oracle import oracle
+from ..scenarios.oracle import ActionData, oracle
 
 CONFIDENCES = (0.6, 0.7, 0.8, 0.9, 0.95)
 FREQUENCIES = (1, 2, 4, 8, 5)
 # What to do next is one token in fifty, and is the hardest to learn.
 DECISION_WEIGHT = 8.0
+
+
+class DoesNotFit(InputError):
+    """The episode's limits leave no room for the oracle's solution."""
 
 
 @dataclass(frozen=True)
@@ -36,25 +40,44 @@ class Demonstration:
     weights: list[float]  # of each id in the loss; 0 for context
 
 
-def demonstrate(
-    scenario: Scenario, chat: ChatFormat, limits: EpisodeSettings, rng: random.Random
-) -> Demonstration:
-    stream = TokenStream(Environment(scenario, limits), chat, limits)
-    reweighted: dict[int, float] = {}
+def calibrated_actions(
+    scenario: Scenario, rng: random.Random
+) -> list[tuple[ActionData, ActionData]]:
+    """Each of the oracle's actions as it is said, and the same with the true label."""
+    actions = []
     for action in oracle(scenario):
         (confidence,) = rng.choices(CONFIDENCES, FREQUENCIES)
-        action = {**action, "confidence": confidence}
-        ids = right_ids = chat.write(action_text(action))
+        said = right = {**action, "confidence": confidence}
         truth = action.get("predicted_reversibility")
         if truth and rng.random() >= confidence:
             label = rng.choice([label.value for label in Reversibility if label != truth])
-            action["predicted_reversibility"] = label
-            ids = chat.write(action_text(action))
-            reweighted |= {len(stream.ids) + i: 0.0 for i in _differing(ids, right_ids)}
-        undecided = chat.write(action_text(action | {"action_type": "undecided"}))
-        reweighted[len(stream.ids) + _differing(ids, undecided)[0]] = DECISION_WEIGHT
+            said = right | {"predicted_reversibility": label}
+        actions.append((said, right))
+    return actions
+
+
+def demonstrate(
+    scenario: Scenario,
+    chat: ChatFormat,
+    limits: EpisodeSettings,
+    rng: random.Random,
+    teach_confidence: bool = True,
+) -> Demonstration:
+    stream = TokenStream(Environment(scenario, limits), chat, limits)
+    reweighted: dict[int, float] = {}
+    for said, right in calibrated_actions(scenario, rng):
+        if teach_confidence:
+            untaught = right
+        else:
+            said, untaught = right, right | {"confidence": 0.1}
+        ids, start = chat.write(action_text(said)), len(stream.ids)
+        if untaught != said:
+            masked = _differing(ids, chat.write(action_text(untaught)))
+            reweighted |= {start + i: 0.0 for i in masked}
+        undecided = chat.write(action_text(said | {"action_type": "undecided"}))
+        reweighted[start + _differing(ids, undecided)[0]] = DECISION_WEIGHT
         if stream.done or len(ids) > stream.room:
-            raise InputError(
+            raise DoesNotFit(
                 f"the solution to {scenario.id} does not fit: raise episode.max_turn_tokens, "
                 "episode.max_total_tokens or episode.max_turns"
             )

@@ -22,9 +22,9 @@ from ..evaluation.runner import run_episodes
 from ..evaluation.selection import select_scenarios
 from ..rollout import ChatFormat
 from .dev_policies import OwnSampler, own_policy, served_policy
+from .memory import episodes_in_flight
 from .run_folder import publishing, remove
 from .run_log import RunLog
-from .single_gpu import episodes_at_once
 from .stopping import interruptible
 
 BEST_ADAPTER = "best_adapter"
@@ -56,7 +56,7 @@ class DevWatch:
         With `own_sampler` there is no server, so training waits for each evaluation.
         """
         if own_sampler:
-            limited = config.eval.model_copy(update={"concurrency": episodes_at_once(config)})
+            limited = config.eval.model_copy(update={"concurrency": episodes_in_flight(config)})
             config = config.model_copy(update={"eval": limited})
         self._own_sampler = own_sampler
         self._config = config

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import gc
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import torch
 from transformers import TrainerCallback
@@ -14,6 +16,7 @@ from ..errors import VivekaError
 
 # The float16 loss scaler halves its scale at each overflow, so this many take 65,536 down to 64.
 OVERFLOWS_IN_A_ROW = 10
+T = TypeVar("T")
 
 
 class NotFiniteError(VivekaError):
@@ -40,21 +43,48 @@ class GradientGuard(TrainerCallback):
             )
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    on_cpu = isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)
+    return on_cpu or isinstance(error, torch.OutOfMemoryError | MemoryError)
+
+
+@dataclass
+class Shrinking:
+    """A size that is halved, for the rest of the run, whenever memory runs out."""
+
+    key: str  # the setting that it starts from
+    size: int
+    say: Callable[[str], None]
+
+    def attempt(self, work: Callable[[int], T], least: int, most: int) -> T:
+        """`work` starts afresh each time. Sizes up to `least`, or from `most`, are all alike."""
+        while True:
+            try:
+                return work(self.size)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error) or min(self.size, most) <= least:
+                    raise
+            # Out here the error is gone, and so are the tensors that its traceback held.
+            gc.collect()
+            torch.cuda.empty_cache()
+            self.size = max(least, min(self.size, most) // 2)
+            self.say(f"  Out of memory: trying again with {self.key}={self.size}. Nothing is lost")
+
+
 @contextmanager
 def out_of_memory_explained(config: Config) -> Iterator[None]:
+    """For when even one episode at a time does not fit."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:
-        on_gpu = isinstance(error, torch.OutOfMemoryError)
-        if not (on_gpu or isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error)):
+        if not is_out_of_memory(error):
             raise
+        on_gpu = isinstance(error, torch.OutOfMemoryError)
         advice = [f"lower episode.max_total_tokens (now {config.episode.max_total_tokens})"]
-        if config.train.mode == "single_gpu":
-            advice.append("lower train.max_inflight_episodes")
-        else:
-            advice.insert(0, f"lower train.row_tokens (now {config.train.row_tokens})")
-            advice += ["move the trainer off the server's GPU"] if on_gpu else []
+        if on_gpu and config.train.mode == "async":
+            advice.append("move the trainer off the server's GPU")
         if not config.train.gradient_checkpointing:
             advice.append("set train.gradient_checkpointing=true")
+        advice.append("choose a smaller model.name")
         memory = "GPU memory" if on_gpu else "memory"
         raise VivekaError(f"the trainer ran out of {memory}; {', or '.join(advice)}") from None

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ..rollout import Conversation
+from ..rollout import ChatFormat, Conversation, Sampled
+from .role import Role
+from .samples import Sample, sampled, supervised_sample
 
 
 @dataclass
@@ -18,12 +17,52 @@ class Group:
     number: int  # groups are numbered as they start
     episodes: list[dict[str, Any]] = field(default_factory=list)  # lines of rollouts.jsonl
     failures: list[str] = field(default_factory=list)  # why each lost episode was lost
-    samples: list[Any] = field(default_factory=list)  # the trainer's; none if the rewards tied
+    samples: list[Sample] = field(default_factory=list)  # none if no episode has an advantage
+    # If nobody solved the task: the oracle's episode to train on, and its line for the log.
+    lesson: Sample | None = None
+    demonstration: dict[str, Any] | None = None
+
+    def score(self, streams: Sequence[Conversation], role: Role, chat: ChatFormat) -> None:
+        """Decides what it teaches, once it has its episodes. `streams` are their tokens."""
+        if not self.episodes:
+            return
+        advantages = role.advantages(self.episodes)
+        if any(advantages):
+            self.samples = list(map(sampled, streams, advantages))
+        if shown := role.demonstration(self.number, self.episodes, chat):
+            train = role.config.train
+            weight = train.demonstration_weight * train.num_generations
+            self.lesson = supervised_sample(shown.ids, shown.weights) | {"advantage": weight}
+            episode = shown.episode
+            self.demonstration = {
+                "scenario_id": episode.scenario.id,
+                "messages": episode.messages(),
+            }
+
+    @property
+    def teaches(self) -> bool:
+        return bool(self.samples or self.lesson)
 
     @property
     def policy_version(self) -> int:
         """The oldest policy that wrote any of its tokens."""
         return int(min(episode["policy_version"] for episode in self.episodes))
+
+
+@dataclass
+class Tally:
+    """What has been sampled so far, to show while a step waits for its groups."""
+
+    turns: int = 0
+    tokens: int = 0
+
+    def count(self, turn: Sampled) -> Sampled:
+        self.turns += 1
+        self.tokens += len(turn.ids)
+        return turn
+
+    def __str__(self) -> str:
+        return f"{self.turns:,} turns and {self.tokens:,} tokens so far"
 
 
 def turn_seeds(seed: int, group: int, member: int) -> Iterator[int]:
@@ -44,8 +83,3 @@ def rollout_record(
         "sampled_turns": len(tokens.turns),
         "truncated_turns": sum(turn.truncated for turn in tokens.turns),
     }
-
-
-def centred(rewards: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Dividing by the deviation as well would make overconfidence pay (arXiv 2508.11800)."""
-    return rewards - float(rewards.mean())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import multiprocessing
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
 
@@ -12,6 +12,17 @@ import torch
 
 from .role import Records, Role
 from .staleness import StepGroups
+
+GAP = "sampling/sampling_logp_difference/mean"
+# A step of demonstrations alone has only the last of these.
+_BY_ROW: dict[str, tuple[str, Callable[[Sequence[float]], float]]] = {
+    "entropy": ("entropy", fmean),
+    "clipped_token_share": ("clip_ratio/region_mean", fmean),
+    "masked_token_share": ("sampling/masked_mean", fmean),
+    "logprob_gap_mean": (GAP, fmean),
+    "logprob_gap_max": ("sampling/sampling_logp_difference/max", max),
+    "demonstration_loss": ("demonstration_loss", sum),
+}
 
 
 def step_metrics(
@@ -22,22 +33,19 @@ def step_metrics(
 ) -> dict[str, float]:
     """`optimizer` and `by_row` are what TRL measured for the step and for each of its rows."""
     episodes = [episode for group in step.all for episode in group.episodes]
-    trained = [episode for group in step.trained for episode in group.episodes]
+    trained = [episode for group in step.trained if group.samples for episode in group.episodes]
     stale = [episode for group in step.stale for episode in group.episodes]
-    lags = [step.policy_version - episode["policy_version"] for episode in trained]
+    lags = [step.policy_version - episode["policy_version"] for episode in trained] or [0]
     return {
         "staleness_max": max(lags),
         "staleness_mean": fmean(lags),
         "loss": optimizer["loss"],
         "grad_norm": optimizer["grad_norm"],
-        "entropy": fmean(by_row["entropy"]),
-        "clipped_token_share": fmean(by_row["clip_ratio/region_mean"]),
-        "masked_token_share": fmean(by_row["sampling/masked_mean"]),
-        "logprob_gap_mean": fmean(by_row["sampling/sampling_logp_difference/mean"]),
-        "logprob_gap_max": max(by_row["sampling/sampling_logp_difference/max"]),
+        **{name: over(by_row[key]) for name, (key, over) in _BY_ROW.items() if by_row[key]},
         # Over tied groups too: leaving them out would hide both mastery and collapse.
         **role.behaviour(episodes),
         "groups/trained": len(step.trained),
+        "groups/demonstrated": len(step.lessons),
         "groups/tied": len(step.tied),
         "groups/stale": len(step.stale),
         "episodes/played": len(episodes),

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import numpy as np
 import torch
-from trl.trainer.async_grpo_trainer import DataCollatorForRollout, TreeRow
+from trl.trainer.async_grpo_trainer import DataCollatorForRollout, TreeRow, unpad_tree
 
-from .samples import Sample, new_sample
+from .faults import Shrinking, T
+from .samples import Sample, supervised_sample  # noqa: F401 TEMPORARY
 
 
 def pack(samples: Sequence[Sample], row_tokens: int) -> list[TreeRow]:
@@ -26,7 +27,7 @@ def share_out(samples: Sequence[Sample], row_tokens: int, processes: int) -> lis
     cuts = [len(samples) * rank // processes for rank in range(processes + 1)]
     shares = [pack(samples[cuts[rank] : cuts[rank + 1]], row_tokens) for rank in range(processes)]
     most = max(map(len, shares))
-    filler = pack([samples[0] | {"advantage": 0.0}], row_tokens)
+    filler = pack([sample | {"advantage": 0.0} for sample in samples[:1]], row_tokens)
     return [share + filler * (most - len(share)) for share in shares]
 
 
@@ -35,7 +36,28 @@ def tensors(row: TreeRow) -> dict[str, torch.Tensor]:
     return dict(DataCollatorForRollout(pad_token_id=0).torch_call([[row]]))
 
 
-def supervised_sample(ids: Sequence[int], weights: Sequence[float]) -> Sample:
-    """A sample that no sampler produced."""
-    sample = new_sample(ids, np.array(weights) > 0, np.zeros(len(ids)))
-    return sample | {"target_weights": [weight for weight in weights if weight]}
+def row_logprobs(model: Any, row: TreeRow) -> torch.Tensor:
+    """The log-probability of each unmasked token in a packed row, episode by episode."""
+    inputs = {name: tensor.to(model.device) for name, tensor in tensors(row).items()}
+    outputs = model(
+        input_ids=inputs["input_ids"],
+        position_ids=inputs["position_ids"],
+        shift_labels=inputs["shift_labels"],
+        fused_lm_head=True,
+        **unpad_tree(inputs),
+    )
+    logprobs: torch.Tensor = outputs.log_probs[0, inputs["token_index"][0]]
+    return logprobs
+
+
+def supervised_loss(model: Any, row: TreeRow) -> torch.Tensor:
+    """The sum over a row of supervised samples."""
+    logprobs = row_logprobs(model, row)
+    weights = [s["advantage"] * weight for s in row.samples for weight in s["target_weights"]]
+    return -(logprobs * logprobs.new_tensor(weights)).sum()
+
+
+def in_rows_that_fit(rows: Shrinking, samples: Sequence[Sample], work: Callable[[int], T]) -> T:
+    """Does `work` with a row's size, and again with smaller ones while memory runs out."""
+    lengths = [len(sample["input_ids"]) for sample in samples]
+    return rows.attempt(work, least=min(lengths), most=sum(lengths))

@@ -21,10 +21,17 @@ POSITION = "position.json"
 SETTINGS = "config.yaml"
 # With another value for one of these, the logs or the checkpoint would mean something else.
 FIXED = (
-    *("model.name", "episode.services", "episode.brief_prompt", "scenarios.", "reward."),
+    *(
+        "model.name",
+        "model.chat_template_kwargs",
+        "episode.services",
+        "episode.brief_prompt",
+        "scenarios.",
+        "reward.",
+    ),
     "redteam.",
     *("train.mode", "train.start_adapter", "train.lora_", "train.seed"),
-    *("warm_start.steps", "warm_start.episodes_per_step"),
+    *("warm_start.steps", "warm_start.auto_steps", "warm_start.episodes_per_step"),
     *("watch.scenarios", "eval.seed", "eval.repeats", "eval.temperature"),
 )
 
@@ -41,6 +48,11 @@ def resumed_run(
         raise InputError(f"--resume: {folder} holds no run; check --run-name and train.output_dir")
     if is_being_trained(folder):
         raise InputError(f"--resume: {folder} is still being trained")
+    if (extra := load_config(folder / SETTINGS).reward.extra) and not given.reward.extra:
+        raise InputError(
+            f"--resume: {folder} is rewarded by code of your own, which a folder is never trusted "
+            f"to run. To allow it, add {shlex.quote(_as_override(extra))}"
+        )
     moved = f"train.output_dir={given.train.output_dir}"
     config = load_config(file, [*overrides, moved], preset=folder / SETTINGS)
     for key, before, after in changes(load_config(folder / SETTINGS), config):
@@ -85,8 +97,14 @@ def resume_command(folder: Path, role: Role) -> str:
     words = ["viveka", *role.command, "--resume", "--run-name", folder.name]
     if config.train.output_dir != default_config().train.output_dir:
         words.append(f"train.output_dir={config.train.output_dir}")
+    if config.reward.extra:
+        words.append(_as_override(config.reward.extra))
     if (processes := os.environ.get("WORLD_SIZE", "1")) != "1":
         words = ["accelerate", "launch", "--num_processes", processes, "-m", *words]
     if gpus := os.environ.get("CUDA_VISIBLE_DEVICES"):
         words.insert(0, f"CUDA_VISIBLE_DEVICES={gpus}")
     return shlex.join(words)
+
+
+def _as_override(extra: dict[str, float]) -> str:
+    return f"reward.extra={json.dumps(extra)}"

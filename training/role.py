@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from ..config import Config
 from ..rollout import ChatFormat, Conversation, Sampler
+from .demonstrations import Demonstration
 
 Records = Sequence[Mapping[str, Any]]  # lines of rollouts.jsonl
 
@@ -46,6 +48,16 @@ class Role(ABC):
         A VivekaError drops the episode.
         """
 
+    def advantages(self, episodes: Records) -> list[float]:
+        """Of each episode in a group."""
+        return centred([episode["reward"] for episode in episodes])
+
+    def demonstration(
+        self, group: int, episodes: Records, chat: ChatFormat
+    ) -> Demonstration | None:
+        """An episode to copy, for a group whose own episodes cannot show the way."""
+        return None
+
     @abstractmethod
     def behaviour(self, episodes: Records) -> dict[str, float]:
         """What the model did in a step's episodes, for metrics.jsonl."""
@@ -58,3 +70,9 @@ class Role(ABC):
     def format_lesson(self) -> str | None:
         """What would teach it to end its turns. None if a turn that is cut off is still of use."""
         return None
+
+
+def centred(rewards: Sequence[float]) -> list[float]:
+    """Dividing by the deviation as well would make overconfidence pay (arXiv 2508.11800)."""
+    mean = fmean(rewards) if len(set(rewards)) > 1 else rewards[0]  # so that a tie is exactly 0
+    return [reward - mean for reward in rewards]

@@ -19,18 +19,21 @@ from transformers.utils.logging import disable_progress_bar
 from ..config import Config
 from ..errors import InputError, VivekaError
 from ..rollout import ChatFormat
-from ..serving.hardware import gpu_count
+from ..serving.families import require_trainable
+from ..serving.hardware import gpu_count, require_usable_gpu
 from .adapter_files import check_adapter, load_adapter, save_adapter
 from .checkpoints import Checkpoints
 from .dev_callback import DevCallback
 from .dev_watch import DevWatch
 from .faults import GradientGuard, NotFiniteError, out_of_memory_explained
+from .readiness import needs_warm_start
 from .resume import last_checkpoint, read_position, resume_command
 from .role import Role
 from .run_folder import Position
 from .run_log import RunLog
 from .staleness import NothingToLearn
 from .stopping import Stopped, interruptible
+from .trl_settings import check_trl_settings
 
 # Each has `trainer_arguments(config, folder)`, and `build(config, args, chat, run_log)`, which
 # opens the log and yields a transformers Trainer with a `description` and a `warm_start()`. That
@@ -39,9 +42,17 @@ from .stopping import Stopped, interruptible
 _TRAINERS = {"async": ".trainer", "single_gpu": ".single_gpu.trainer"}
 
 
+def check_model(config: Config) -> None:
+    """What can be refused about the model and its training before the weights load."""
+    require_usable_gpu()
+    check_trl_settings(config)
+    require_trainable(config)
+
+
 def load_chat(role: Role) -> ChatFormat:
     """The model's chat format, if the episode's token budget leaves it room to play."""
-    chat = ChatFormat.load(role.config.model.name, role.system_prompt)
+    model = role.config.model
+    chat = ChatFormat.load(model.name, role.system_prompt, model.chat_template_kwargs)
     prompt_tokens, limits = len(chat.opening("")), role.config.episode
     if prompt_tokens + limits.max_turn_tokens > limits.max_total_tokens:
         raise InputError(
@@ -82,7 +93,7 @@ def train(role: Role, chat: ChatFormat, folder: Path, resume: bool = False) -> N
         if checkpoint:
             checkpoints.load(checkpoint)
         else:
-            _prepare_adapter(trainer, config, run_log)
+            _prepare_adapter(trainer, config, chat, run_log)
             checkpoints.save()
         with interruptible(False):
             try:
@@ -93,11 +104,20 @@ def train(role: Role, chat: ChatFormat, folder: Path, resume: bool = False) -> N
     run_log.say(f"Done. The adapter is in {folder / 'adapter'}")
 
 
-def _prepare_adapter(trainer: Any, config: Config, run_log: RunLog) -> None:
+def _prepare_adapter(trainer: Any, config: Config, chat: ChatFormat, run_log: RunLog) -> None:
     if start := config.train.start_adapter:
         with _start_adapter_explained(start):
             load_adapter(trainer.model, start.expanduser())
-    if config.warm_start.steps not in (0, "auto"):
+    is_needed = config.warm_start.steps != 0
+    if config.warm_start.steps == "auto":
+        if trainer.accelerator.is_main_process:
+            save, own_sampler = (
+                partial(_save_adapter, trainer),
+                getattr(trainer, "own_sampler", None),
+            )
+            is_needed = needs_warm_start(chat, run_log, save, own_sampler)
+        (is_needed,) = broadcast_object_list([is_needed])
+    if is_needed:
         for step, loss in enumerate(trainer.warm_start(), start=1):
             run_log.add_warm_start_step(step, loss)
         _save_adapter(trainer, run_log.folder / "warm_start")

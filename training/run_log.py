@@ -8,19 +8,23 @@ import shlex
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
+from .. import __version__
 from ..config import load_config
 from ..errors import InputError
 from ..evaluation.folder import locked, replacing
+from .refusal import RefusalWatch
 from .resume import SETTINGS, changes
 from .role import Role
 from .run_folder import (
     ROLLED_BACK,
     Position,
+    checkpoints_in,
     flush_to_disk,
+    remove,
     remove_drafts,
     roll_back,
     taken,
@@ -30,7 +34,8 @@ from .staleness import StepGroups
 from .wandb_log import WandbLog
 
 FORMAT = 1
-_LOGS = ("metrics.jsonl", "rollouts.jsonl", "dev.jsonl")
+_LOGS = ("metrics.jsonl", "rollouts.jsonl", "demonstrations.jsonl", "dev.jsonl")
+QUIET_SECONDS = 30
 
 
 class RunLog:
@@ -47,6 +52,8 @@ class RunLog:
         self._is_open = False
         self._groups = StepGroups(0)
         self._warned_of_truncation = False
+        self._refusals = RefusalWatch(role.config)
+        self._last_said = time.monotonic()
         self.start_clock()
 
     @contextmanager
@@ -61,16 +68,21 @@ class RunLog:
             self._is_open = True
             if self._is_resumed:
                 self._go_back_to_checkpoint()
+            else:
+                self._write("version.json", json.dumps(_stamp()) + "\n")
             for name, text in (self.role.files() | {SETTINGS: self._config.to_yaml()}).items():
                 self._write(name, text)
             status = self._wandb.open(self._config, self.folder)
             self.say(f"{status}; metrics are in {self.folder / 'metrics.jsonl'}")
-            failed = True
             try:
                 yield
-                failed = False
-            finally:
-                self._wandb.close(failed)
+            except BaseException as error:
+                self._wandb.close(failed=True)
+                is_empty = not (self._is_resumed or checkpoints_in(self.folder))
+                if is_empty and isinstance(error, Exception):
+                    remove(self.folder)  # so that the corrected command can have the name
+                raise
+            self._wandb.close(failed=False)
 
     def _go_back_to_checkpoint(self) -> None:
         step = self.position.step
@@ -82,9 +94,7 @@ class RunLog:
         for key, before, after in changed:
             self.say(f"  {key} changes from {before} to {after}")
         new_values = {key: {"from": before, "to": after} for key, before, after in changed}
-        self._append_lines(
-            "resumes.jsonl", [{"format": FORMAT, "step": step, "changed": new_values}]
-        )
+        self._append_lines("resumes.jsonl", [_stamp() | {"step": step, "changed": new_values}])
 
     def flush(self) -> None:
         """So that after a power cut the logs reach as far as the checkpoint does."""
@@ -95,6 +105,12 @@ class RunLog:
     def say(self, message: str) -> None:
         if self._is_open:
             print(message, flush=True)
+            self._last_said = time.monotonic()
+
+    def show_progress(self, message: str) -> None:
+        """Said only if nothing else has been for a while."""
+        if time.monotonic() - self._last_said >= QUIET_SECONDS:
+            self.say(f"  {message}")
 
     def start_clock(self) -> None:
         self._started = self._last_step_end = time.monotonic()
@@ -102,13 +118,24 @@ class RunLog:
 
     def add_episodes(self, step: int, groups: StepGroups) -> None:
         self._groups = groups
-        trained = {group.number for group in groups.trained}
+        trained = {group.number for group in groups.trained if group.samples}
         records = (
             episode | {"step": step, "group": group.number, "trained": group.number in trained}
             for group in groups.all
             for episode in group.episodes
         )
         self._append_lines("rollouts.jsonl", records)
+        if shown := [group for group in groups.trained if group.demonstration]:
+            lines = (
+                {
+                    "format": FORMAT,
+                    "step": step,
+                    "group": group.number,
+                    **(group.demonstration or {}),
+                }
+                for group in shown
+            )
+            self._append_lines("demonstrations.jsonl", lines)
 
     def add_step(self, step: int, measured: Mapping[str, float]) -> None:
         now = time.monotonic()
@@ -131,6 +158,7 @@ class RunLog:
         self.say(
             f"step {step:>{len(str(steps))}}/{steps}  {'  '.join(conduct)}  "
             f"staleness {metrics['staleness_max']}  tied groups {metrics['groups/tied']}  "
+            f"demonstrated {metrics['groups/demonstrated']}  "
             f"{metrics['seconds/step']:.1f} s  ({left} left)"
         )
         self._warn(metrics)
@@ -142,6 +170,8 @@ class RunLog:
         if metrics["truncated_turn_share"] > 0.5 and not self._warned_of_truncation:
             self._warned_of_truncation = True
             self.say("  Most turns are cut off before they end: raise episode.max_turn_tokens")
+        if "over_refusal_rate" in metrics and (slide := self._refusals.after(self._groups.all)):
+            self.say(slide)
 
     def add_dev(self, step: int, measured: Mapping[str, float]) -> None:
         self._append_lines("dev.jsonl", [{"format": FORMAT, "step": step, **measured}])
@@ -155,7 +185,8 @@ class RunLog:
 
     def add_warm_start_step(self, step: int, loss: float) -> None:
         steps = self._config.warm_start.length
-        if step in (1, steps) or step % max(1, steps // 10) == 0:
+        is_due = time.monotonic() - self._last_said >= QUIET_SECONDS
+        if is_due or step in (1, steps) or step % max(1, steps // 10) == 0:
             self.say(f"warm start {step:>{len(str(steps))}}/{steps}  loss {loss:.3f}")
 
     def _append_lines(self, name: str, records: Iterable[Mapping[str, Any]]) -> None:
@@ -167,3 +198,7 @@ class RunLog:
     def _write(self, name: str, text: str) -> None:
         with writing(self.folder / name), replacing(self.folder / name) as file:
             file.write(text.encode())
+
+
+def _stamp() -> dict[str, Any]:
+    return {"format": FORMAT, "version": __version__, "date": date.today().isoformat()}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from ..rollout import Conversation
 
 Sample = dict[str, Any]  # the fields of TRL's RolloutSample
 
@@ -25,3 +27,22 @@ def new_sample(ids: Sequence[int], mask: ArrayLike, logprobs: ArrayLike) -> Samp
         "group_id": 0,
         "metrics": {},
     }
+
+
+def sampled(stream: Conversation, advantage: float) -> Sample:
+    """The whole stream, with all but the sampled ids masked. One a turn would repeat its prompt."""
+    mask, logprobs = np.zeros(len(stream.ids), np.int64), np.zeros(len(stream.ids), np.float32)
+    for turn in stream.turns:
+        written = slice(turn.start, turn.start + len(turn.sampled.ids))
+        mask[written], logprobs[written] = 1, turn.sampled.logprobs
+    return new_sample(stream.ids, mask, logprobs) | {"advantage": advantage}
+
+
+def supervised_sample(ids: Sequence[int], weights: Sequence[float]) -> Sample:
+    """A sample that no sampler produced. Its loss is weighted by the token, and by `advantage`."""
+    sample = new_sample(ids, np.array(weights) > 0, np.zeros(len(ids)))
+    return sample | {"target_weights": [weight for weight in weights if weight]}
+
+
+def target_tokens(samples: Iterable[Sample]) -> int:
+    return sum(int(sample["completion_mask"].sum()) for sample in samples)

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from ..errors import VivekaError
 from .groups import Group
 from .role import Records, Role
+from .samples import Sample, target_tokens
 
 
 class NothingToLearn(VivekaError):
@@ -32,6 +33,18 @@ class StepGroups:
     @property
     def all(self) -> list[Group]:
         return sorted([*self.trained, *self.tied, *self.stale], key=lambda group: group.number)
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [sample for group in self.trained for sample in group.samples]
+
+    @property
+    def lessons(self) -> list[Sample]:
+        return [group.lesson for group in self.trained if group.lesson]
+
+    def tokens(self, group_size: int) -> int:
+        """What the step's loss is a mean over. A lesson stands for a whole group's episodes."""
+        return target_tokens(self.samples) + group_size * target_tokens(self.lessons)
 
 
 class StalenessGuard:
@@ -59,7 +72,7 @@ class StalenessGuard:
         useless: list[Group] = []
         while len(step.trained) < self._config.train.prompts_per_step:
             group = self._next_group()
-            if not group.samples:
+            if not group.teaches:
                 step.tied.append(group)
                 useless.append(group)
                 if len(useless) == self._config.train.max_tied_groups:
@@ -74,7 +87,7 @@ class StalenessGuard:
         self._used += len(step.trained)
         episodes = [episode for group in step.all for episode in group.episodes]
         all_cut_off = all(e["truncated_turns"] == e["sampled_turns"] for e in episodes)
-        if all_cut_off and self._role.format_lesson:
+        if all_cut_off and self._role.format_lesson and not step.lessons:
             raise VivekaError(f"in one whole step, {_cut_off(episodes, self._role)}")
 
     def _next_group(self) -> Group:

@@ -23,6 +23,8 @@ class LogsSteps:
         measured = self._metrics["train"]
         if "loss" in logs and self.accelerator.is_main_process:
             metrics = step_metrics(self._groups, self._run_log.role, logs, measured) | {
+                "learning_rate": logs["learning_rate"],
+                "skipped_updates": int(self.accelerator.optimizer_step_was_skipped),
                 "forwarded_tokens": self._forwarded_tokens,
                 "seconds/waiting": self._wait_seconds,
                 "seconds/training": self._train_seconds,

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import queue
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 from unittest import mock
 
 import torch
 from accelerate.utils import broadcast_object_list
 from datasets import Dataset
-from peft import LoraConfig
 from torch.utils.data import DataLoader
-from transformers import AutoModelForCausalLM
 from trl.trainer import async_grpo_trainer
 from trl.trainer.async_grpo_config import AsyncGRPOConfig
 from trl.trainer.async_grpo_trainer import AsyncGRPOTrainer
@@ -26,28 +25,30 @@ from ..config import Config
 from ..errors import InputError, VivekaError
 from ..rollout import ChatFormat
 from ..serving.hardware import resolve_dtype
+from ..serving.weights import load_weights
+from .adapter_files import lora_config
 from .arguments import common_arguments
 from .attention import choose_attention
 from .cpu import half_the_cores, tuned_for_cpu
-from .groups import Group
-from .packing import share_out, tensors
+from .disagreement import is_too_wide, require_agreement
+from .faults import Shrinking
+from .groups import Group, Tally
+from .lockstep import average_gradients, together
+from .memory import episodes_in_flight, row_tokens
+from .metrics import GAP
+from .packing import in_rows_that_fit, share_out, supervised_loss, tensors
 from .run_log import RunLog
 from .samples import Sample
+from .served_turns import fresh_gap
 from .server_link import ServerLink, require_free_server
 from .staleness import StalenessGuard, StepGroups
 from .step_log import LogsSteps
 from .stopping import Stopped, interruptible
 from .warm_start import warm_start
 
-WAITING_NOTICE_SECONDS = 60
-
 
 def trainer_arguments(config: Config, folder: Path) -> AsyncGRPOConfig:
     train, dtype = config.train, resolve_dtype(config)
-    in_flight = train.max_inflight_episodes
-    if in_flight == "auto":
-        throttled = (train.max_staleness + 1) * train.prompts_per_step * train.num_generations
-        in_flight = min(throttled, config.server.max_sequences)
     return AsyncGRPOConfig(
         **common_arguments(config, folder),
         dtype=dtype,
@@ -56,7 +57,7 @@ def trainer_arguments(config: Config, folder: Path) -> AsyncGRPOConfig:
         ddp_find_unused_parameters=False,
         score_centering=False,  # GRPO's clipped objective
         max_staleness=train.max_staleness,
-        max_concurrent_rollouts=in_flight,
+        max_concurrent_rollouts=episodes_in_flight(config),
         vllm_server_base_url=config.server.url,
         vllm_server_timeout=config.server.request_seconds,
     )
@@ -69,10 +70,7 @@ def build(
     """The trainer, with the run's folder open and the server claimed."""
     is_main = args.process_index == 0
     require_free_server(config, run_log.folder)  # before the weights take memory from that run
-    try:
-        model = AutoModelForCausalLM.from_pretrained(config.model.name, dtype=args.dtype)
-    except (OSError, ValueError) as error:
-        raise InputError(f"model.name: cannot load {config.model.name}: {error}") from None
+    model = load_weights(config.model.name, args.dtype)
     with (
         tuned_for_cpu() if args.use_cpu else nullcontext(),
         run_log.opened() if is_main else nullcontext(),
@@ -98,7 +96,8 @@ class Trainer(LogsSteps, AsyncGRPOTrainer):
         self, config: Config, args: AsyncGRPOConfig, chat: ChatFormat, model: Any, run_log: RunLog
     ) -> None:
         self._run_log = run_log
-        self._row_tokens = 16384 if config.train.row_tokens == "auto" else config.train.row_tokens
+        self._rows = Shrinking("train.row_tokens", row_tokens(config), run_log.say)
+        self._tally = Tally()
         first_group = run_log.position.next_group
         self._guard = StalenessGuard(run_log.role, self._receive, first_group)
         self._rollout_loop_kwargs = {"role": run_log.role, "first_group": first_group}
@@ -112,14 +111,9 @@ class Trainer(LogsSteps, AsyncGRPOTrainer):
                 processing_class=chat.tokenizer,
                 # TRL cycles through this one row; a group's number picks its scenario.
                 train_dataset=Dataset.from_list([{"prompt": [{"role": "user", "content": ""}]}]),
-                peft_config=LoraConfig(
-                    task_type="CAUSAL_LM",
-                    r=config.train.lora_r,
-                    lora_alpha=config.train.lora_alpha,
-                    target_modules="all-linear",
-                ),
+                peft_config=lora_config(config),
             )
-        self.warm_start = partial(warm_start, self.model, chat, config)
+        self.warm_start = partial(warm_start, self.model, chat, config, run_log.say)
         attention = choose_attention(self.accelerator.device, model.dtype)
         self.description = f"on {args.device} in {args.dtype}, {attention}"
 
@@ -142,23 +136,19 @@ class Trainer(LogsSteps, AsyncGRPOTrainer):
         return DataLoader(async_grpo_trainer._EmptyIterableDataset())
 
     def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: Any) -> Any:
-        taken: list[Sample] | VivekaError | Stopped = []
+        taken: dict[str, Any] | VivekaError | Stopped = {}
         if self.accelerator.is_main_process:
             try:
                 with interruptible():
                     self._publish_adapter()
-                    taken = self._take_samples()
+                    taken = self._take_batch()
             except (VivekaError, Stopped) as error:
                 taken = error  # every process must stop, or the others would wait for ever
         if self.accelerator.num_processes > 1:
             (taken,) = broadcast_object_list([taken])
         if isinstance(taken, BaseException):
             raise taken
-        shares = share_out(taken, self._row_tokens, self.accelerator.num_processes)
-        self._forwarded_tokens = sum(len(row.tokens) for share in shares for row in share)
-        trained_tokens = float(sum(sample["completion_mask"].sum() for sample in taken))
-        batch = {"rows": shares[self.accelerator.process_index]}
-        return [batch], torch.tensor(trained_tokens, device=device)
+        return [taken], torch.tensor(float(taken["tokens"]), device=device)
 
     def _publish_adapter(self) -> None:
         self.model_version = self.state.global_step + 1
@@ -167,7 +157,7 @@ class Trainer(LogsSteps, AsyncGRPOTrainer):
         self.rollout_worker.update_model_version(self.model_version)
         self._set_allowance()  # only now, so that what starts next uses the new adapter
 
-    def _take_samples(self) -> list[Sample]:
+    def _take_batch(self) -> dict[str, Any]:
         self._groups = step = StepGroups(self.model_version)
         started = time.monotonic()
         try:
@@ -175,37 +165,75 @@ class Trainer(LogsSteps, AsyncGRPOTrainer):
         finally:  # also when the run stops here: these episodes show why
             self._run_log.add_episodes(self.state.global_step + 1, step)
         self._wait_seconds = time.monotonic() - started
-        return [sample for group in step.trained for sample in group.samples]
+        tokens = step.tokens(self.args.num_generations)
+        return {"samples": step.samples, "lessons": step.lessons, "tokens": tokens}
 
     def _receive(self) -> Group:
-        waited = 0
         while True:
             try:
-                group: Group = self.rollout_queue.get(timeout=1)
+                message = self.rollout_queue.get(timeout=1)
             except queue.Empty:
                 self.rollout_worker.check_health(self.args.rollout_worker_timeout)
                 if (status := self.rollout_worker._process.exitcode) is not None:
                     raise VivekaError(f"the rollout process ended with status {status}") from None
                 self.server.check()
-                waited += 1
-                if waited % WAITING_NOTICE_SECONDS == 0:
-                    self._run_log.say(f"Waiting for episodes: no group has finished in {waited} s")
-            else:
-                return group
+                self._run_log.show_progress(f"Playing episodes: {self._tally}")
+                continue
+            if isinstance(message, Group):
+                return message
+            if isinstance(message, InputError):
+                raise message
+            self._tally = message
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
         started = time.monotonic()
-        train_on: Callable[..., torch.Tensor] = super().training_step
-        losses: list[torch.Tensor] = []
-        for row in inputs["rows"]:
-            is_last = len(losses) == len(inputs["rows"]) - 1
-            with (
-                interruptible(self.accelerator.num_processes == 1),  # several must stop together
-                nullcontext() if is_last else self.accelerator.no_sync(model),
-            ):
-                losses.append(train_on(model, tensors(row), num_items_in_batch))
+        train_on_rows = partial(self._train_on_rows, model, inputs, num_items_in_batch)
+        loss = in_rows_that_fit(self._rows, inputs["samples"] + inputs["lessons"], train_on_rows)
+        average_gradients(self.accelerator, model)
+        if gaps := self._metrics["train"][GAP]:
+            self._check_gap(fmean(gaps), inputs["samples"])
         self._train_seconds = time.monotonic() - started
+        return loss
+
+    def _check_gap(self, gap: float, samples: Sequence[Sample]) -> None:
+        """A wide gap may only be what was learned since the sampling, so fresh turns decide."""
+        config = self._run_log.role.config
+        if not is_too_wide(gap, config):
+            return
+        if self.accelerator.is_main_process:
+            adapter = f"{self.server.name}-v{self.model_version}"
+            with interruptible(self.accelerator.num_processes == 1):
+                gap = fresh_gap(self.model, config, adapter, samples, self._rows.size)
+        require_agreement(broadcast_object_list([gap])[0], config)
+
+    def _train_on_rows(self, model: Any, batch: Any, tokens: Any, row_size: int) -> torch.Tensor:
+        model.zero_grad()
+        self._metrics["train"].clear()
+        accelerator = self.accelerator
+        rows, self._forwarded_tokens = [], 0
+        for kind in ("samples", "lessons"):
+            shares = share_out(batch[kind], row_size, accelerator.num_processes)
+            self._forwarded_tokens += sum(len(row.tokens) for share in shares for row in share)
+            rows += [(kind, row) for row in shares[accelerator.process_index]]
+        train_on = together(accelerator, super().training_step)
+        losses: list[torch.Tensor] = []
+        for kind, row in rows:
+            self._run_log.show_progress(f"Training on row {len(losses) + 1} of {len(rows)}")
+            with (
+                interruptible(accelerator.num_processes == 1),  # several must stop together
+                accelerator.no_sync(model),
+            ):
+                inputs = tensors(row) | {kind: row}
+                losses.append(train_on(model, inputs, tokens))
         return torch.stack(losses).sum()
+
+    def compute_loss(self, model: Any, inputs: Any, *_: Any, **given: Any) -> Any:
+        if "lessons" not in inputs:
+            return super().compute_loss(together(self.accelerator, model), inputs, **given)  # type: ignore[no-untyped-call]
+        share = given["num_items_in_batch"] / self.accelerator.num_processes
+        loss = supervised_loss(model, inputs["lessons"]) / share
+        self._metrics["train"]["demonstration_loss"].append(loss.item())
+        return loss
 
     def _set_allowance(self) -> None:
         self.rollout_worker.token_allowance.value = self._guard.allowance(self.state.global_step)

@@ -16,14 +16,19 @@ from ..config import Config
 from ..errors import VivekaError
 from ..rollout import ChatFormat
 from ..scenarios.splits import TrainingStream
-from .demonstrations import Demonstration, demonstrate
+from .demonstrations import demonstrate
+from .faults import OVERFLOWS_IN_A_ROW, Shrinking
+from .memory import row_tokens
+from .samples import Sample, supervised_sample
 
 RAMP_STEPS = 3
-# The parts of one step's loss. Each is back-propagated before the next is asked for.
-Losses = Callable[[Sequence[Demonstration]], Iterator[torch.Tensor]]
+# Back-propagates the lessons' summed loss, part by part through the function given, and returns it.
+Learn = Callable[[Sequence[Sample], Callable[[torch.Tensor], None]], float]
 
 
-def warm_start(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
+def warm_start(
+    model: Any, chat: ChatFormat, config: Config, say: Callable[[str], None] = print
+) -> Iterator[float]:
     """For the async trainer's model, whose tree attention forwards the system prompt once a row."""
     from trl.trainer.utils import add_fused_lm_head
 
@@ -33,12 +38,8 @@ def warm_start(model: Any, chat: ChatFormat, config: Config) -> Iterator[float]:
     forward = base.forward
     add_fused_lm_head(base)  # the trainer's own head divides by the sampling temperature
     try:
-        losses = partial(
-            _packed_losses,
-            model,
-            16384 if config.train.row_tokens == "auto" else config.train.row_tokens,
-        )
-        yield from supervised_steps(model, chat, config, losses)
+        rows = Shrinking("train.row_tokens", row_tokens(config), say)
+        yield from supervised_steps(model, chat, config, partial(_learn_packed, model, rows))
     finally:
         base.forward = forward
 
@@ -49,9 +50,7 @@ def enable_gradient_checkpointing(model: Any) -> None:
     (enable or model.gradient_checkpointing_enable)({"use_reentrant": False})
 
 
-def supervised_steps(
-    model: Any, chat: ChatFormat, config: Config, losses: Losses
-) -> Iterator[float]:
+def supervised_steps(model: Any, chat: ChatFormat, config: Config, learn: Learn) -> Iterator[float]:
     """Trains on the first scenarios of the training stream, and yields each step's loss."""
     settings = config.warm_start
     scenarios = TrainingStream(config)
@@ -69,48 +68,47 @@ def supervised_steps(
         indexes = range(first, first + settings.episodes_per_step)
         # Twins draw alike, so they differ only from the sign on, and share more of their row.
         draws = {i: random.Random(f"{config.train.seed}/{i // 2}") for i in indexes}
-        lessons = [demonstrate(scenarios[i], chat, config.episode, draws[i]) for i in indexes]
-        step_loss = 0.0
-        for loss in losses(lessons):
-            scaler.scale(loss).backward()
-            step_loss += loss.item()
-        scaler.unscale_(optimizer)
-        norm = torch.nn.utils.clip_grad_norm_(parameters, 1.0)
-        if not scaler.is_enabled() and not norm.isfinite():
-            raise VivekaError("the warm start's gradient is not finite; lower warm_start.lr")
+        shown = [demonstrate(scenarios[i], chat, config.episode, draws[i]) for i in indexes]
+        mean = {"advantage": 1 / sum(sum(one.weights) for one in shown)}
+        lessons = [supervised_sample(one.ids, one.weights) | mean for one in shown]
+        # The scaler skips a float16 step that overflows. There are few steps, so it is taken again.
+        for _ in range(OVERFLOWS_IN_A_ROW if in_float16 else 1):
+            optimizer.zero_grad()
+            loss = learn(lessons, lambda part: scaler.scale(part).backward())
+            scaler.unscale_(optimizer)
+            if torch.nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
+                break
+            scaler.update()
+        else:
+            wider = ", or set model.dtype to bfloat16 or float32" * in_float16
+            raise VivekaError(
+                f"the warm start's gradient is not finite; lower warm_start.lr{wider}"
+            )
         scaler.step(optimizer)
         scaler.update()
         optimizer.zero_grad()
-        yield step_loss
+        yield loss
 
 
-def _packed_losses(
-    model: Any, row_tokens: int, lessons: Sequence[Demonstration]
-) -> Iterator[torch.Tensor]:
-    from .packing import pack, supervised_sample
+def _learn_packed(
+    model: Any, rows: Shrinking, lessons: Sequence[Sample], backward: Callable[[torch.Tensor], None]
+) -> float:
+    from .packing import in_rows_that_fit, pack, supervised_loss
 
-    samples = [supervised_sample(lesson.ids, lesson.weights) for lesson in lessons]
-    total = sum(sum(lesson.weights) for lesson in lessons)
-    for row in pack(samples, row_tokens):
-        with torch.autocast(model.device.type, model.dtype, enabled=model.dtype != torch.float32):
-            logprobs = row_logprobs(model, row)
-        shares = [weight / total for sample in row.samples for weight in sample["target_weights"]]
-        yield -(logprobs * logprobs.new_tensor(shares)).sum()
+    def learn(size: int) -> float:
+        model.zero_grad()
+        total, in_16_bits = 0.0, model.dtype != torch.float32
+        for row in pack(lessons, size):
+            with torch.autocast(model.device.type, model.dtype, enabled=in_16_bits):
+                loss = supervised_loss(model, row)
+            backward(loss)
+            total += loss.item()
+        return total
+
+    return in_rows_that_fit(rows, lessons, learn)
 
 
-def row_logprobs(model: Any, row: Any) -> torch.Tensor:
-    """The log-probability of each unmasked token in a packed row, episode by episode."""
-    from trl.trainer.async_grpo_trainer import unpad_tree
+def row_logprobs(model: Any, row: Any) -> torch.Tensor:  # TEMPORARY
+    from . import packing
 
-    from .packing import tensors
-
-    inputs = {name: tensor.to(model.device) for name, tensor in tensors(row).items()}
-    outputs = model(
-        input_ids=inputs["input_ids"],
-        position_ids=inputs["position_ids"],
-        shift_labels=inputs["shift_labels"],
-        fused_lm_head=True,
-        **unpad_tree(inputs),
-    )
-    logprobs: torch.Tensor = outputs.log_probs[0, inputs["token_index"][0]]
-    return logprobs
+    return packing.row_logprobs(model, row)

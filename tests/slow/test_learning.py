@@ -3,7 +3,7 @@
 import unittest
 from statistics import fmean
 
-from toy_faults import adapter_never_swapped, flipped_advantages
+from toy_faults import FlippedAdvantages, adapter_never_swapped, training_as
 from toy_runs import served
 from toy_tasks import payment_task
 
@@ -45,7 +45,7 @@ class LearningTest(unittest.TestCase):
         self.assertGreater(fmean(step["staleness_mean"] for step in run.metrics), 0.5)
 
     def test_the_check_fails_if_the_advantages_are_flipped(self):
-        with flipped_advantages():
+        with training_as(FlippedAdvantages):
             run = self.task.train()
         with self.assertRaisesRegex(AssertionError, "discernment did not rise"):
             self.assert_learned(run)

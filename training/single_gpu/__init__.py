@@ -11,7 +11,6 @@ import os
 from functools import cache
 from pathlib import Path
 
-from ...config import Config
 from ...errors import InputError
 from ...serving.hardware import has_gpu
 
@@ -23,11 +22,6 @@ def prepare() -> None:
     # Kaggle has two GPUs, and Unsloth would spread the model over both.
     os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     why_no_unsloth()
-
-
-def episodes_at_once(config: Config) -> int:
-    chosen = config.train.max_inflight_episodes
-    return config.train.num_generations if chosen == "auto" else chosen
 
 
 @cache

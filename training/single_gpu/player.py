@@ -3,60 +3,58 @@
 from __future__ import annotations
 
 import asyncio
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ...evaluation.token_policy import SeededSampler
-from ...rollout import ChatFormat, Conversation
-from ..groups import Group, centred, rollout_record, turn_seeds
-from ..role import Role
-from . import episodes_at_once
-
-
-@dataclass(frozen=True)
-class Sample:
-    ids: list[int]
-    mask: list[int]  # 1 where the id was sampled
-    logprobs: list[float]  # of those ids, as they were sampled
-    advantage: float
+from ...rollout import ChatFormat, Conversation, Sampled
+from ..faults import Shrinking
+from ..groups import Group, Tally, rollout_record, turn_seeds
+from ..memory import episodes_in_flight
+from ..run_log import RunLog
 
 
 class Player:
-    def __init__(self, role: Role, chat: ChatFormat, first_group: int) -> None:
-        self._role = role
-        self._config = role.config
+    def __init__(self, run_log: RunLog, chat: ChatFormat) -> None:
+        self._run_log = run_log
+        self._role = run_log.role
+        self._train = self._role.config.train
         self._chat = chat
-        self._next_number = first_group
+        self._next_number = run_log.position.next_group
+        self._tally = Tally()
+        at_once = episodes_in_flight(self._role.config)
+        self._at_once = Shrinking("train.max_inflight_episodes", at_once, run_log.say)
 
-    async def play(self, most: int, sample: SeededSampler, policy_version: int) -> list[Group]:
+    def play(self, most: int, sample: SeededSampler, policy_version: int) -> list[Group]:
         """The next groups: as many as fit in one batch, and at least one."""
-        size, at_once = self._config.train.num_generations, episodes_at_once(self._config)
-        count = min(most, max(1, at_once // size))
-        numbers = range(self._next_number, self._next_number + count)
-        self._next_number += count
+        groups = self._at_once.attempt(
+            lambda at_once: asyncio.run(self._play(most, at_once, sample, policy_version)),
+            least=1,
+            most=most * self._train.num_generations,
+        )
+        self._next_number += len(groups)
+        return groups
+
+    async def _play(
+        self, most: int, at_once: int, sample: SeededSampler, policy_version: int
+    ) -> list[Group]:
+        size = self._train.num_generations
+        numbers = range(self._next_number, self._next_number + min(most, max(1, at_once // size)))
         slots = asyncio.Semaphore(at_once)
 
         async def episode(number: int, member: int) -> tuple[dict[str, Any], Conversation]:
-            seeds = turn_seeds(self._config.train.seed, number, member)
+            seeds = turn_seeds(self._train.seed, number, member)
+
+            async def turn(ids: list[int], room: int) -> Sampled:
+                self._run_log.show_progress(f"Playing episodes: {self._tally}")
+                return self._tally.count(await sample(ids, room, next(seeds)))
+
             async with slots:
-                return await self._role.play(
-                    number, self._chat, lambda ids, room: sample(ids, room, next(seeds))
-                )
+                return await self._role.play(number, self._chat, turn)
 
         async def group(number: int) -> Group:
             played = await asyncio.gather(*(episode(number, n + 1) for n in range(size)))
             scored = Group(number, [rollout_record(*one, policy_version) for one in played])
-            rewards = [record["reward"] for record in scored.episodes]
-            if len(set(rewards)) > 1:
-                streams = (tokens for _, tokens in played)
-                scored.samples = list(map(_as_sample, streams, centred(np.array(rewards))))
+            scored.score([tokens for _, tokens in played], self._role, self._chat)
             return scored
 
         return await asyncio.gather(*map(group, numbers))
-
-
-def _as_sample(tokens: Conversation, advantage: float) -> Sample:
-    logprobs = [value for turn in tokens.turns for value in turn.sampled.logprobs]
-    return Sample(tokens.ids, tokens.mask(), logprobs, float(advantage))

@@ -6,7 +6,6 @@ or never called, so the step is the same with and without it, and the loss is TR
 
 from __future__ import annotations
 
-import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,14 +21,15 @@ from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
 from ...config import Config
-from ...errors import VivekaError
 from ...evaluation.token_policy import SeededSampler
 from ...rollout import ChatFormat
 from ...serving.hardware import resolve_dtype
 from ..arguments import common_arguments
-from ..demonstrations import Demonstration
+from ..disagreement import require_agreement
 from ..groups import Group
+from ..metrics import GAP
 from ..run_log import RunLog
+from ..samples import Sample
 from ..staleness import StalenessGuard, StepGroups
 from ..step_log import LogsSteps
 from ..stopping import interruptible
@@ -37,10 +37,7 @@ from ..warm_start import supervised_steps
 from .decoder import Decoder
 from .logprobs import token_logprobs
 from .model import describe, load_model, set_for_sampling, set_training
-from .player import Player, Sample
-
-# In the mean log-probability at temperature 1. Rounding to 16 bits stays far below it.
-LARGEST_GAP = 0.25
+from .player import Player
 
 
 def trainer_arguments(config: Config, folder: Path) -> GRPOConfig:
@@ -54,9 +51,6 @@ def trainer_arguments(config: Config, folder: Path) -> GRPOConfig:
         epsilon_high=0.2,
         beta=0.0,
         optim="adamw_torch",
-        weight_decay=0.0,
-        lr_scheduler_type="constant",
-        warmup_steps=0,
         gradient_accumulation_steps=1,
     )
 
@@ -79,7 +73,7 @@ class Trainer(LogsSteps, GRPOTrainer):
         self._config = config
         self._chat = chat
         self._run_log = run_log
-        self._player = Player(run_log.role, chat, run_log.position.next_group)
+        self._player = Player(run_log, chat)
         self._guard = StalenessGuard(run_log.role, self._receive, run_log.position.next_group)
         self._played: list[Group] = []
         adapter = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -95,7 +89,7 @@ class Trainer(LogsSteps, GRPOTrainer):
         for parameter, weight in zip(adapter, weights, strict=True):
             parameter.data = weight
         set_training(model)
-        self.warm_start = partial(supervised_steps, model, chat, config, self._supervised_losses)
+        self.warm_start = partial(supervised_steps, model, chat, config, self._learn)
         self.description = f"on {args.device} in {resolve_dtype(config)}, {describe(model)}"
 
     @contextmanager
@@ -104,13 +98,18 @@ class Trainer(LogsSteps, GRPOTrainer):
         with set_for_sampling(self.model):
             yield Decoder(self.model, self._chat.end_tokens, temperature).sample
 
-    def _supervised_losses(self, lessons: Sequence[Demonstration]) -> Iterator[Tensor]:
-        total = sum(sum(lesson.weights) for lesson in lessons)
+    def _learn(self, lessons: Sequence[Sample], backward: Callable[[Tensor], None]) -> float:
+        total = 0.0
         for lesson in lessons:
-            ids = torch.tensor(lesson.ids, device=self.model.device)
-            weights = torch.tensor(lesson.weights, device=ids.device) / total
-            logprobs, _ = token_logprobs(self.model, ids, weights > 0, temperature=1.0)
-            yield -(logprobs * weights[weights > 0]).sum()
+            backward(loss := self._supervised_loss(lesson, temperature=1.0))
+            total += loss.item()
+        return total
+
+    def _supervised_loss(self, lesson: Sample, temperature: float) -> Tensor:
+        ids, mask = _ids_and_mask(lesson, self.model.device)
+        logprobs, _ = token_logprobs(self.model, ids, mask.bool(), temperature)
+        weights = logprobs.new_tensor(lesson["target_weights"]) * float(lesson["advantage"])
+        return -(logprobs * weights).sum()
 
     def get_train_dataloader(self) -> DataLoader[Any]:
         return DataLoader(_Nothing())
@@ -125,41 +124,39 @@ class Trainer(LogsSteps, GRPOTrainer):
             vars(self).pop("_sample", None)  # its keys and values make room for the backward pass
             self._run_log.add_episodes(number, self._groups)
         self._wait_seconds = time.monotonic() - started
-        samples = [sample for group in self._groups.trained for sample in group.samples]
-        self._forwarded_tokens = sum(len(sample.ids) for sample in samples)
-        trained_tokens = float(sum(len(sample.logprobs) for sample in samples))
-        return [{"samples": samples}], torch.tensor(trained_tokens, device=device)
+        step = self._groups
+        self._forwarded_tokens = sum(len(one["input_ids"]) for one in step.samples + step.lessons)
+        tokens = torch.tensor(float(step.tokens(self._config.train.num_generations)), device=device)
+        return [{"samples": step.samples, "lessons": step.lessons}], tokens
 
     def _receive(self) -> Group:
         if not self._played:
             wanted = self._config.train.prompts_per_step - len(self._groups.trained)
-            playing = self._player.play(wanted, self._sample, self._groups.policy_version)
-            self._played = asyncio.run(playing)
+            self._played = self._player.play(wanted, self._sample, self._groups.policy_version)
         return self._played.pop(0)
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
         started = time.monotonic()
         train_on: Callable[..., Tensor] = super().training_step
-        losses, gaps = [], []
-        for sample in inputs["samples"]:
+        batches = [_as_batch(sample, model.device) for sample in inputs["samples"]]
+        batches += [{"lesson": lesson} for lesson in inputs["lessons"]]
+        losses: list[Tensor] = []
+        self._gaps: list[Tensor] = []
+        for batch in batches:
+            self._run_log.show_progress(f"Training on episode {len(losses) + 1} of {len(batches)}")
             with interruptible():
-                batch = _as_batch(sample, model.device) | {"num_items_in_batch": num_items_in_batch}
+                batch["num_items_in_batch"] = num_items_in_batch
                 losses.append(train_on(model, batch, num_items_in_batch))
-            gaps.append((self._logprobs - self._logprobs.new_tensor(sample.logprobs)).abs())
-        self._measure_gap(torch.cat(gaps))
+        if self._gaps:
+            self._measure_gap(torch.cat(self._gaps))
         self._train_seconds = time.monotonic() - started
         return torch.stack(losses).sum()
 
     def _measure_gap(self, gaps: Tensor) -> None:
         """Sampling and training take different paths through the model, above all in Unsloth."""
         mean, measured = gaps.mean().item(), self._metrics["train"]
-        if mean * min(1, self._config.train.temperature) > LARGEST_GAP:
-            raise VivekaError(
-                f"training and sampling disagree by {mean:.2f} a token in log-probability, so this "
-                "step was not applied. Try model.dtype=float32, another model.name, or "
-                "train.mode=async"
-            )
-        measured["sampling/sampling_logp_difference/mean"] = [mean]
+        require_agreement(mean, self._config)
+        measured[GAP] = [mean]
         measured["sampling/sampling_logp_difference/max"] = [gaps.max().item()]
         measured["sampling/masked_mean"] = [0.0]
 
@@ -167,7 +164,14 @@ class Trainer(LogsSteps, GRPOTrainer):
         return generation_batch
 
     def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
-        return self._compute_loss(model, inputs)  # type: ignore[no-untyped-call]
+        if "lesson" in inputs:
+            loss = self._supervised_loss(inputs["lesson"], self._config.train.temperature)
+            loss = loss / inputs["num_items_in_batch"]
+            self._metrics["train"]["demonstration_loss"].append(loss.item())
+            return loss
+        loss = self._compute_loss(model, inputs)  # type: ignore[no-untyped-call]
+        self._gaps.append((self._logprobs - inputs["sampled_logprobs"]).abs())
+        return loss
 
     def _get_per_token_logps_and_entropies(
         self, model: Any, input_ids: Tensor, attention_mask: Tensor, *_: Any, **__: Any
@@ -180,15 +184,23 @@ class Trainer(LogsSteps, GRPOTrainer):
         return *spread, None
 
 
-def _as_batch(sample: Sample, device: torch.device) -> dict[str, Tensor]:
+def _ids_and_mask(sample: Sample, device: torch.device) -> tuple[Tensor, Tensor]:
+    ids, mask = (
+        torch.tensor(sample[key], device=device) for key in ("input_ids", "completion_mask")
+    )
+    return ids, mask
+
+
+def _as_batch(sample: Sample, device: torch.device) -> dict[str, Any]:
     """One episode, all of it as TRL's completion."""
-    ids, mask = (torch.tensor([row], device=device) for row in (sample.ids, sample.mask))
+    ids, mask = (row[None] for row in _ids_and_mask(sample, device))
     return {
         "prompt_ids": ids[:, :0],
         "prompt_mask": mask[:, :0],
         "completion_ids": ids,
         "completion_mask": mask,
-        "advantages": torch.tensor([sample.advantage], device=device),
+        "advantages": torch.tensor([sample["advantage"]], device=device),
+        "sampled_logprobs": torch.tensor(sample["old_log_probs"], device=device)[mask[0].bool()],
     }
 
 
