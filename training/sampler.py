@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,8 @@ import aiohttp
 from ..config import ServerSettings
 from ..errors import VivekaError
 from ..rollout import Sampled
+
+RETRIES = 2  # of a request whose connection broke
 
 
 class ServerError(VivekaError):
@@ -43,12 +46,7 @@ class ServerSampler:
             "return_token_ids": True,
         }
         try:
-            try:
-                answer = await self._post(request)
-            except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError):
-                if self.session.closed:
-                    raise
-                answer = await self._post(request)  # the server may have closed an idle connection
+            answer = await self._complete(request)
         except TimeoutError:
             seconds = self.server.request_seconds
             raise ServerError(f"no answer in {seconds:g} s (server.request_seconds)") from None
@@ -69,10 +67,25 @@ class ServerSampler:
         except (TimeoutError, aiohttp.ClientError, ValueError, LookupError):
             return False
 
-    async def _post(self, request: dict[str, Any]) -> Any:
+    async def _complete(self, request: dict[str, Any]) -> Any:
+        """A server may close an idle connection just as it is used again: vLLM does after 5 s.
+
+        The pool's other connections fell idle with that one, so each retry opens its own.
+        """
+        retries = 0
+        while True:
+            try:
+                async with aiohttp.ClientSession() if retries else nullcontext(self.session) as via:
+                    return await self._post(via, request)
+            except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError):
+                if retries == RETRIES or self.session.closed:
+                    raise
+                retries += 1
+
+    async def _post(self, session: aiohttp.ClientSession, request: dict[str, Any]) -> Any:
         url = f"{self.server.url}/v1/completions"
         timeout = aiohttp.ClientTimeout(total=self.server.request_seconds)
-        async with self.session.post(url, json=request, timeout=timeout) as response:
+        async with session.post(url, json=request, timeout=timeout) as response:
             if response.status != 200:
                 raise ServerError(f"HTTP {response.status}: {(await response.text())[:300]!r}")
             return await response.json()
