@@ -21,13 +21,26 @@ POLICY_PREFIX = "trl-policy-"
 _REQUEST_SECONDS = 60
 _POLL_SECONDS = 0.5
 _REMINDER_SECONDS = 30
+_REASON_LETTERS = 800  # vLLM names the modules that it cannot adapt last, after the path
+
+
+class Refusal(VivekaError):
+    """The server answered, with an error."""
+
+    def __init__(self, call: str, response: requests.Response) -> None:
+        try:
+            reason = str(response.json()["error"]["message"])
+        except (ValueError, LookupError, TypeError):
+            reason = response.text
+        super().__init__(f"{call} gave HTTP {response.status_code}: {reason[:_REASON_LETTERS]!r}")
+        self.status = response.status_code
 
 
 def wait_for_server(config: Config, hint: str) -> None:
     server = config.server
     started = time.monotonic()
     reminders = 0
-    while not _is_healthy(server.url, min(5, server.wait_seconds)):
+    while not is_healthy(server.url, min(5, server.wait_seconds)):
         waited = time.monotonic() - started
         if waited >= server.wait_seconds:
             raise VivekaError(
@@ -50,8 +63,7 @@ def wait_for_server(config: Config, hint: str) -> None:
 def check_server(config: Config, hint: str) -> None:
     try:
         name = call_server(config, "GET", "/v1/models").json()["data"][0]["id"]
-        info = call_server(config, "GET", "/server_info?config_format=json").json()["vllm_config"]
-        faults = list(_mismatches(config, name, info))
+        faults = list(_mismatches(config, name, _settings(config)))
     except VivekaError as error:
         faults = [f"it does not report its settings: {error}"]
     except (ValueError, LookupError, TypeError):
@@ -83,6 +95,15 @@ def loaded_adapters(config: Config, seconds: float = _REQUEST_SECONDS) -> dict[s
         for model in models
         if model.get("parent") and model["id"].startswith(POLICY_PREFIX)
     }
+
+
+def served_dtype(config: Config) -> str:
+    """Such as "torch.float16". It need not be the trainer's, if model.dtype is auto."""
+    return str(_settings(config)["model_config"]["dtype"])
+
+
+def _settings(config: Config) -> Any:
+    return call_server(config, "GET", "/server_info?config_format=json").json()["vllm_config"]
 
 
 def _mismatches(config: Config, name: str, info: dict[str, Any]) -> Iterator[str]:
@@ -122,7 +143,7 @@ def _serve_command(hint: str) -> str:
     return f"bash serve.sh {hint}".rstrip()
 
 
-def _is_healthy(url: str, timeout: float) -> bool:
+def is_healthy(url: str, timeout: float) -> bool:
     try:
         return requests.get(f"{url}/health", timeout=timeout).ok
     except requests.RequestException:
@@ -138,7 +159,5 @@ def call_server(
     except requests.RequestException as error:
         raise VivekaError(f"{method} {url} got no answer ({type(error).__name__})") from None
     if not response.ok:
-        raise VivekaError(
-            f"{method} {url} gave HTTP {response.status_code}: {response.text[:300]!r}"
-        )
+        raise Refusal(f"{method} {url}", response)
     return response

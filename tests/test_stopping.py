@@ -157,6 +157,6 @@ except Stopped as stop:
         command = [sys.executable, "-c", script, str(terminal)]
         with subprocess.Popen(command, pass_fds=[terminal]) as process:
             os.close(terminal)
-            with open(window, "rb") as shown:
+            with os.fdopen(window, "rb") as shown:
                 self.assertIn(b"ready", shown.readline())
         self.assertEqual(process.returncode, 128 + signal.SIGHUP)

@@ -7,6 +7,7 @@ import hashlib
 import http.server
 import json
 import random
+import re
 import shutil
 import tempfile
 import threading
@@ -141,7 +142,10 @@ def _train_fluent_model(folder):
 
 
 class Proxy(http.server.ThreadingHTTPServer):
-    """Stands between a trainer and a server, and keeps its own record of what passed."""
+    """Stands between a trainer and a server, and keeps its own record of what passed.
+
+    Only the run's numbered adapters are counted, recorded or made to fail, and not its first proof.
+    """
 
     request_queue_size = 128
 
@@ -177,18 +181,19 @@ class _Forward(http.server.BaseHTTPRequestHandler):
         request = json.loads(body or "{}")
         if proxy.before:
             proxy.before(self.path, request)
-        if self.path == "/v1/completions":
+        is_policy = re.search(r"-v\d+$", request.get("model") or request.get("lora_name", ""))
+        if is_policy and self.path == "/v1/completions":
             with proxy.lock:
                 proxy.requests += 1
                 fails = proxy.fails(proxy.requests)
             if fails:
                 return self._reply(500, b'{"error": "injected"}')
         status, answer = self._ask(body)
-        if status == 200 and self.path == "/v1/completions":
+        if is_policy and status == 200 and self.path == "/v1/completions":
             choice = json.loads(answer)["choices"][0]
             sampled = choice["token_ids"], choice["logprobs"]["token_logprobs"]
             proxy.turns.append((request["model"], request["prompt"], *sampled))
-        if status == 200 and self.path == "/v1/load_lora_adapter":
+        if is_policy and status == 200 and self.path == "/v1/load_lora_adapter":
             name = request["lora_name"]
             proxy.adapters[name] = shutil.copytree(request["lora_path"], proxy.scratch / name)
         return self._reply(status, answer)

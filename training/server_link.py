@@ -5,19 +5,32 @@ from __future__ import annotations
 import secrets
 import shutil
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 from ..config import Config
 from ..errors import VivekaError
-from ..serving.check import POLICY_PREFIX, call_server, check_server, loaded_adapters, reset_server
+from ..serving.check import (
+    POLICY_PREFIX,
+    Refusal,
+    call_server,
+    check_server,
+    is_healthy,
+    loaded_adapters,
+    reset_server,
+)
 from .adapter_files import save_adapter
+from .adapter_proof import prove_adapters_apply
 from .run_folder import is_being_trained, remove
 from .run_log import RunLog
 
 SERVED = ".served"  # in the run's folder
 _RETRY_SECONDS = 0.5
+_HEALTH_SECONDS = 5
 
 
 def require_free_server(config: Config, own_folder: Path) -> None:
@@ -45,12 +58,17 @@ class ServerLink:
         self.name = f"{POLICY_PREFIX}{secrets.token_hex(4)}"
 
     def claim(self, model: Any, version: int) -> None:
-        """Clears what dead runs left, and loads an adapter that tells later ones of this run."""
+        """Clears what dead runs left, and loads an adapter that tells later ones of this run.
+
+        Then it proves that the server applies adapters, or stops the run.
+        """
         require_free_server(self._config, self._run_log.folder)
         reset_server(self._config)
         shutil.rmtree(self._folder, ignore_errors=True)
         self.publish(model, version)
         require_free_server(self._config, self._run_log.folder)  # two may have started together
+        text, serving = self._run_log.role.system_prompt, partial(self._serving_briefly, model)
+        self._run_log.say(prove_adapters_apply(model, self._config, text, serving))
 
     def publish(self, model: Any, version: int) -> float:
         """Returns the seconds that the server took to load it. Generation is never paused."""
@@ -59,9 +77,13 @@ class ServerLink:
         self._on_disk.append(folder)
         started = time.monotonic()
         try:
-            self._load_newest()
+            self._load(folder)
         except VivekaError as error:
-            self._recover(error)
+            # vLLM answers 500 both to an adapter that it cannot use and when its engine has died.
+            if isinstance(error, Refusal) and is_healthy(self._config.server.url, _HEALTH_SECONDS):
+                self._load_or_stop(folder)
+            else:
+                self._recover(error)
         seconds = time.monotonic() - started
         self._retire_oldest()
         return seconds
@@ -79,17 +101,32 @@ class ServerLink:
             reset_server(self._config)
             shutil.rmtree(self._folder)
 
-    def _load_newest(self, seconds: float | None = None) -> None:
-        files = {"lora_name": self._on_disk[-1].name, "lora_path": str(self._on_disk[-1])}
+    @contextmanager
+    def _serving_briefly(self, model: Any) -> Iterator[str]:
+        """In the slot that the watch on `dev` uses later."""
+        folder = self._folder / f"{self.name}-proof"
+        save_adapter(model, folder, durable=False)
+        try:
+            self._load_or_stop(folder)
+            yield folder.name
+        finally:
+            self._unload(folder)
+            remove(folder)
+
+    def _unload(self, adapter: Path) -> None:
+        name = {"lora_name": adapter.name}
+        with suppress(VivekaError):  # a restarted server never had it
+            call_server(self._config, "POST", "/v1/unload_lora_adapter", name)
+
+    def _load(self, adapter: Path, seconds: float | None = None) -> None:
+        files = {"lora_name": adapter.name, "lora_path": str(adapter)}
         seconds = seconds or self._config.server.request_seconds
         call_server(self._config, "POST", "/v1/load_lora_adapter", files, seconds)
 
     def _retire_oldest(self) -> None:
         in_use = self._config.train.max_staleness + 1
         if len(self._on_disk) > in_use:
-            unused = {"lora_name": self._on_disk[-in_use - 1].name}
-            with suppress(VivekaError):  # a restarted server never had it
-                call_server(self._config, "POST", "/v1/unload_lora_adapter", unused)
+            self._unload(self._on_disk[-in_use - 1])
         # vLLM reads the files when a request needs them, so they outlast their adapter by a swap.
         if len(self._on_disk) > in_use + 1:
             remove(self._on_disk.pop(0))
@@ -110,7 +147,7 @@ class ServerLink:
             if self._on_disk[-1].name not in loaded:
                 check_server(config, self._run_log.config_flag)
                 require_free_server(config, self._run_log.folder)
-                self._load_again(left)
+                self._load_or_stop(self._on_disk[-1], left)
             self._run_log.say("The server is back, and has the adapter")
             return
         raise VivekaError(
@@ -118,11 +155,19 @@ class ServerLink:
             f"{error}. Start it with:\n  bash serve.sh {self._run_log.config_flag}"
         )
 
-    def _load_again(self, seconds: float) -> None:
+    def _load_or_stop(self, adapter: Path, seconds: float | None = None) -> None:
         try:
-            self._load_newest(seconds)
+            self._load(adapter, seconds)
+        except Refusal as error:
+            advice = (
+                f"It has to see the run's folder at the same path, {self._folder.parent} "
+                "(train.output_dir)"
+                if error.status == HTTPStatus.NOT_FOUND
+                else "If it names a layer, leave that out of train.lora_targets"
+            )
+            raise VivekaError(f"the server rejected the adapter: {error}. {advice}") from None
         except VivekaError as error:
             raise VivekaError(
-                f"the server could not load the adapter: {error}. It has to see the run's folder "
-                f"at the same path, {self._folder.parent} (train.output_dir)"
+                f"the server could not load the adapter: {error}. Start it again with:\n"
+                f"  bash serve.sh {self._run_log.config_flag}"
             ) from None
