@@ -12,6 +12,7 @@ test: setup
 
 test-slow: setup
 	bash .ci/install-vllm
+	bash .ci/gpu-transformers
 	bash .ci/slow-tests
 
 lint: setup

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
+from unittest import mock
 
 from jinja2 import TemplateError
 
@@ -132,21 +133,21 @@ def _frames(
     tokenizer: Any, system_prompt: str, template_kwargs: Mapping[str, Any]
 ) -> tuple[str, str, str, str]:
     """The text before and after the first observation, then before and after each later one."""
-    first, reply, second = "@@first@@", "@@reply@@", "@@second@@"
+    first, reply, second, last = "@@first@@", "@@reply@@", "@@second@@", "@@last@@"
+    # Three exchanges, because some of Mistral's templates move the system prompt to the last.
     turns = [("system", system_prompt), ("user", first), ("assistant", reply), ("user", second)]
+    turns += [("assistant", "@@"), ("user", last)]
     messages = [{"role": role, "content": content} for role, content in turns]
-    variables = {"strftime_now": _TEMPLATE_DATE.strftime, **template_kwargs}
     if template_kwargs and tokenizer.chat_template:
         _require_read(template_kwargs, tokenizer)
     try:
         short, long = (
-            tokenizer.apply_chat_template(
-                chat, tokenize=False, add_generation_prompt=True, **variables
-            )
-            for chat in (messages[:2], messages)
+            _render(tokenizer, chat, template_kwargs) for chat in (messages[:2], messages)
         )
         opening, first_reply = short.split(first)
-        between, next_reply = long.partition(reply)[2].split(second)
+        earlier, later = long.split(reply)
+        between, _ = later.split(second)
+        _, next_reply = later.split(last)
     except (TemplateError, TypeError, ValueError) as error:
         if template_kwargs:
             _frames(tokenizer, system_prompt, {})  # raises if they are not to blame
@@ -155,7 +156,22 @@ def _frames(
             f"{tokenizer.name_or_path}: needs a chat template that takes a system prompt; "
             f"choose another model.name ({error})"
         ) from None
+    header = earlier.partition(first + first_reply)[2].strip()
+    if "<|" in header and "think" not in header:
+        raise InputError(
+            f"{tokenizer.name_or_path}: its chat template has the model write in channels "
+            f"({header}), and a turn here is one plain message; choose another model.name"
+        )
     return opening, first_reply, between, next_reply
+
+
+def _render(tokenizer: Any, chat: list[dict[str, str]], template_kwargs: Mapping[str, Any]) -> str:
+    # Newer transformers lets no function into a template, so the clock that it reads is replaced.
+    with mock.patch("transformers.utils.chat_template_utils.datetime", now=lambda: _TEMPLATE_DATE):
+        text: str = tokenizer.apply_chat_template(
+            chat, tokenize=False, add_generation_prompt=True, **template_kwargs
+        )
+    return text
 
 
 def _require_read(template_kwargs: Mapping[str, Any], tokenizer: Any) -> None:

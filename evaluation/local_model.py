@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -32,7 +34,7 @@ class LocalPolicy(Policy):
     def __init__(self, model: str, adapter: Path | None, config: Config) -> None:
         if adapter and not (adapter / "adapter_config.json").is_file():
             raise InputError(f"--adapter: {adapter} has no adapter_config.json")
-        settings = config.eval
+        settings, template_kwargs = config.eval, config.model.chat_template_kwargs
         super().__init__(
             f"{model}+{adapter}" if adapter else model,
             kind="local",
@@ -41,6 +43,8 @@ class LocalPolicy(Policy):
             dtype=config.model.dtype,
             temperature=settings.temperature,
             max_turn_tokens=settings.max_turn_tokens,
+            # Only when set, so that a folder from before this setting is still the same run.
+            **({"chat_template_kwargs": template_kwargs} if template_kwargs else {}),
         )
         self._adapter_folder = adapter
         self._config = config.model_copy(
@@ -54,22 +58,19 @@ class LocalPolicy(Policy):
         from transformers.utils.logging import disable_progress_bar
 
         from ..serving.engine import Engine
+        from ..serving.families import require_playable
         from ..serving.model import ServedModel
 
         config, settings = self._config, self._config.eval
         disable_progress_bar()
-        try:
-            self._chat = ChatFormat.load(config.model.name, system_prompt(config.episode))
+        if folder := self._adapter_folder:
+            require_plain_adapter(folder)
+        with model_explained("For a model behind an API or a server of its own, add --base-url."):
+            require_playable(config)
+            self._chat = load_chat(config.model.name, config)
             model = ServedModel(config, resolve_dtype(config), "cuda" if has_gpu() else "cpu")
-        except InputError as error:
-            problem = str(error).removeprefix("model.name: ")
-            hint = "For a model behind an API or a server of its own, add --base-url."
-            raise InputError(f"--model: {problem}\n{hint}") from None
-        folder = self._adapter_folder
-        try:
+        with adapter_explained():
             self._adapter = model.adapters.read(folder) if folder else None
-        except OSError as error:
-            raise InputError(f"--adapter: {error}") from None
         self._engine = Engine(model, config.server.max_sequences)
         limits = config.episode.model_copy(update={"max_turn_tokens": settings.max_turn_tokens})
         sampling = {
@@ -103,6 +104,40 @@ class LocalPolicy(Policy):
         except Exception as error:
             raise PolicyError(one_line(f"generation failed: {error}")) from error
         return Sampled(generation.tokens[len(ids) :])
+
+
+def load_chat(model: str, config: Config) -> ChatFormat:
+    return ChatFormat.load(model, system_prompt(config.episode), config.model.chat_template_kwargs)
+
+
+def require_plain_adapter(folder: Path) -> None:
+    """What can be refused before the model's weights load."""
+    from ..serving.adapter_format import read_settings, read_weights
+
+    try:
+        read_weights(folder, read_settings(folder))
+    except (OSError, ValueError) as error:
+        raise InputError(f"--adapter: {folder}: {error}") from None
+
+
+@contextmanager
+def adapter_explained() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, InputError) as error:
+        raise InputError(f"--adapter: {error}") from None
+
+
+@contextmanager
+def model_explained(*hints: str) -> Iterator[None]:
+    """Here the model is named by a flag. A fault of another setting passes as it is."""
+    try:
+        yield
+    except InputError as error:
+        if "model.name" not in str(error):
+            raise
+        problem = str(error).removeprefix("model.name: ").replace("model.name", "--model")
+        raise InputError("\n".join([f"--model: {problem}", *hints])) from None
 
 
 def _weights_hash(folder: Path) -> str | None:

@@ -6,7 +6,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +27,11 @@ class Chunk:
     @property
     def positions(self) -> range:
         return range(self.start, self.start + len(self.tokens))
+
+
+class Scoring(NamedTuple):
+    scale: float
+    window: int | None  # how many of the latest tokens a query sees, its own included
 
 
 class StepAttention:
@@ -49,14 +55,15 @@ class StepAttention:
             row += len(chunk.tokens)
         self._parts += [_Decode(group, store) for group in by_first_block.values()]
 
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+    def attend(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, scoring: Scoring
+    ) -> Tensor:
         """Takes [1, head, row, width] and returns [1, row, head, width], as transformers does."""
         store = self._store[layer]
         store.flatten(2, 3).index_copy_(2, self._slots, torch.cat([key, value]))
-        query = query[0] * scale
-        output = torch.empty_like(query)
+        output = torch.empty_like(query[0])
         for part in self._parts:
-            output[:, part.rows] = part.attend(query[:, part.rows], store)
+            output[:, part.rows] = part.attend(query[0, :, part.rows], store, scoring)
         return output.transpose(0, 1)[None]
 
 
@@ -69,11 +76,12 @@ def paged_attention(
     *,
     scaling: float,
     step: StepAttention,
+    sliding_window: int | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
     """The function that transformers calls in place of its own attention."""
     layer: Any = module.layer_idx
-    return step.attend(layer, query, key, value, scaling), None
+    return step.attend(layer, query, key, value, Scoring(scaling, sliding_window)), None
 
 
 class _Gather:
@@ -97,13 +105,16 @@ class _Prefill:
     def __init__(self, row: int, chunk: Chunk, store: Tensor) -> None:
         self.rows = slice(row, row + len(chunk.tokens))
         self._gather = _Gather(chunk.blocks, store)
-        self._mask = _causal_mask(chunk.positions, len(chunk.blocks), store)
+        self._mask = cache(partial(_causal_mask, chunk.positions, len(chunk.blocks), store))
 
-    def attend(self, query: Tensor, store: Tensor) -> Tensor:
+    def attend(self, query: Tensor, store: Tensor, scoring: Scoring) -> Tensor:
         keys, values = self._gather(store)
+        # Key heads as the batch, since `enable_gqa` with a mask takes a GPU's slowest kernel.
+        query = query.unflatten(0, (len(keys), -1))
+        keys, values = (x[:, None].expand(-1, query.shape[1], -1, -1) for x in (keys, values))
         return scaled_dot_product_attention(
-            query[None], keys[None], values[None], self._mask, scale=1.0, enable_gqa=True
-        )[0]
+            query, keys, values, self._mask(scoring.window), scale=scoring.scale
+        ).flatten(0, 1)
 
 
 class _Decode:
@@ -117,28 +128,32 @@ class _Decode:
         longest = max(map(len, own))
         padded = [blocks[min(i, len(blocks) - 1)] for blocks in own for i in range(longest)]
         self._shared, self._own = _Gather(shared, store), _Gather(padded, store)
-        positions = [chunk.start - len(shared) * BLOCK for chunk in chunks.values()]
-        self._mask = _causal_mask(positions, longest, store)[:, None]
+        positions = [chunk.start for chunk in chunks.values()]
+        self._mask = cache(partial(_causal_mask, positions, len(shared) + longest, store))
 
-    def attend(self, query: Tensor, store: Tensor) -> Tensor:
+    def attend(self, query: Tensor, store: Tensor, scoring: Scoring) -> Tensor:
         _, count, width = query.shape
-        shared_keys, shared_values = self._shared(store)
+        # In float32: Qwen2.5's scores are in the thousands, where bfloat16 has steps of 8 or more.
+        shared_keys, shared_values = self._shared(store).float()
         heads, split, _ = shared_keys.shape
-        own_keys, own_values = self._own(store).view(2, heads, count, -1, width)
+        own_keys, own_values = self._own(store).float().view(2, heads, count, -1, width)
         # [key head, sequence, the query heads that use it, width]
-        query = query.reshape(heads, -1, count, width).transpose(1, 2).contiguous()
+        query = query.float().reshape(heads, -1, count, width).transpose(1, 2).contiguous()
         shared_scores = (query.flatten(1, 2) @ shared_keys.mT).view(*query.shape[:3], split)
-        scores = torch.cat([shared_scores, query @ own_keys.mT + self._mask], dim=-1)
-        weights = scores.softmax(-1, dtype=torch.float32).to(query.dtype)
+        scores = torch.cat([shared_scores, query @ own_keys.mT], dim=-1) * scoring.scale
+        weights = (scores + self._mask(scoring.window)[:, None]).softmax(-1)
         output: Tensor = weights[..., split:] @ own_values
         output += (weights[..., :split].flatten(1, 2) @ shared_values).view_as(output)
-        return output.transpose(1, 2).reshape(-1, count, width)
+        return output.transpose(1, 2).reshape(-1, count, width).to(store.dtype)
 
 
 def _indices(values: Sequence[int], store: Tensor) -> Tensor:
     return torch.tensor(values, dtype=torch.long, device=store.device)
 
 
-def _causal_mask(positions: Sequence[int], blocks: int, store: Tensor) -> Tensor:
-    later = torch.arange(blocks * BLOCK, device=store.device) > _indices(positions, store)[:, None]
-    return store.new_zeros(later.shape).masked_fill_(later, -torch.inf)
+def _causal_mask(
+    positions: Sequence[int], blocks: int, store: Tensor, window: int | None
+) -> Tensor:
+    age = _indices(positions, store)[:, None] - torch.arange(blocks * BLOCK, device=store.device)
+    hidden = (age < 0) | (age >= window) if window else age < 0
+    return store.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)

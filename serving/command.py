@@ -47,6 +47,9 @@ def _become_vllm(config: Config, gpus: int) -> NoReturn:
             "server.engine=embedded works without it"
         )
     command = [sys.executable, *vllm_arguments(config, resolve_dtype(config), gpus)]
+    from .families import require_packable
+
+    require_packable(config)  # or vLLM would load weights that the trainer then refuses
     print(f"Starting vLLM: {shlex.join(command)}", flush=True)
     # vLLM builds kernels with tools that sit beside this interpreter, such as ninja.
     path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])

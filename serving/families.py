@@ -1,10 +1,11 @@
 """Which architectures can be trained and played, decided before any weights are loaded.
 
-The rules look at what a model's layers do and not at its name. docs/models.md has the outcome.
+docs/models.md has the outcome for each family.
 """
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from typing import Any
 
 import transformers
@@ -24,6 +25,9 @@ _PACKED_LAYERS = {
     frozenset({"hybrid", "hybrid_sliding"}): "5.24",
 }
 _WIDEST_PACKED_HEAD = 256
+# These claim to take another attention function, but tiny models of them then fail or go wrong.
+_OWN_ATTENTION = {"doge", "falcon", "nemotron", "stablelm"}
+_UNEVEN_ATTENTION = {"diffllama", "hrm_text", "jetmoe"}  # not one plain call for each layer
 
 
 def require_trainable(config: Config) -> None:
@@ -63,7 +67,9 @@ def require_playable(config: Config) -> None:
 def recurrent_layers(model: Any) -> list[str]:
     """The kinds of layer that keep something other than each token's keys and values."""
     kinds = set(getattr(_shape(model), "layer_types", None) or ()) - _STATELESS_LAYERS
-    return sorted(kinds or (["recurrent"] if model._is_stateful else []))
+    if _shape(model).model_type == "dory" or not (kinds or model._supports_default_dynamic_cache()):
+        return ["recurrent"]  # Dory loops over its layers, and RWKV's config lists none
+    return sorted(kinds)
 
 
 def _refuse(config: Config, use: str, reason: str | None) -> None:
@@ -74,19 +80,31 @@ def _refuse(config: Config, use: str, reason: str | None) -> None:
 def _why_no_cache(model: Any) -> str | None:
     if kinds := recurrent_layers(model):
         return f"it has {' and '.join(kinds)} layers, and only plain attention can be cached here"
+    if getattr(_shape(model), "attn_logit_softcapping", None):
+        return "it caps its attention scores, which the attention here leaves out"
     return _why_no_sinks(model)
 
 
 def _why_no_packing(model: Any) -> str | None:
-    if kinds := recurrent_layers(model):
-        needed = _PACKED_LAYERS.get(frozenset(kinds))
-        if needed and Version(transformers.__version__) < Version(needed):
-            return f"its {' and '.join(kinds)} layers need transformers {needed} or newer"
-        if not needed:
-            return f"its {' and '.join(kinds)} layers would carry one episode into the next"
+    if (kinds := recurrent_layers(model)) and (reason := _why_not_followed(model, kinds)):
+        return f"its {' and '.join(kinds)} layers {reason}"
     if max(width for _, width in head_shapes(model)) > _WIDEST_PACKED_HEAD:
         return f"TRL's attention takes heads that are at most {_WIDEST_PACKED_HEAD} wide"
     return _why_no_sinks(model) or _why_no_own_attention(model)
+
+
+def _why_not_followed(model: Any, kinds: list[str]) -> str | None:
+    if needed := _PACKED_LAYERS.get(frozenset(kinds)):
+        if Version(transformers.__version__) < Version(needed):
+            return f"need transformers {needed} or newer, as in the GPU install"
+        if not (find_spec("triton") and find_spec("trl")):
+            return "need TRL's Triton kernels, which come with the GPU install"
+        from trl.kernels.tree_inkling2 import patch_tree_inkling2
+        from trl.trainer.async_grpo_trainer import patch_tree_ops
+
+        if patch_tree_inkling2(model) if "hybrid" in kinds else patch_tree_ops(model, *kinds):
+            return None
+    return "would carry one episode into the next"
 
 
 def _why_no_sinks(model: Any) -> str | None:
@@ -96,14 +114,17 @@ def _why_no_sinks(model: Any) -> str | None:
 
 
 def _why_no_own_attention(model: Any) -> str | None:
-    if not model._can_set_attn_implementation():
+    if not model._can_set_attn_implementation() or _shape(model).model_type in _OWN_ATTENTION:
         return "its attention cannot be replaced, so episodes in one row would see each other"
     return None
 
 
 def _why_no_blocks(model: Any) -> str | None:
-    if len(head_shapes(model)) > 1 or getattr(_shape(model), "kv_lora_rank", None):
+    shape = _shape(model)
+    if len(head_shapes(model)) > 1 or getattr(shape, "kv_lora_rank", None):
         return "its keys and values do not have one shape in every layer"
+    if not hasattr(shape, "num_key_value_heads") or shape.model_type in _UNEVEN_ATTENTION:
+        return "its attention is not laid out as Llama's is"
     return None
 
 

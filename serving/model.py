@@ -8,14 +8,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AttentionInterface, AutoModelForCausalLM, AutoTokenizer
+from transformers import AttentionInterface, AutoTokenizer
 
 from ..config import Config
-from ..errors import InputError
 from .adapters import Adapter, AdapterRouter
 from .attention import Chunk, StepAttention, paged_attention
 from .blocks import BLOCK, blocks_for
+from .families import head_shapes, require_playable
 from .launch import max_lora_rank
+from .weights import load_weights, loading
 
 CACHE_BYTES = 1536 * 2**20
 _ATTENTION = "viveka_blocks"
@@ -25,25 +26,20 @@ _GREEDY_BELOW = 1e-5
 class ServedModel:
     def __init__(self, config: Config, dtype: str, device: str) -> None:
         name = config.model.name
+        require_playable(config)
         AttentionInterface.register(_ATTENTION, paged_attention)
-        try:
+        with loading(name):
             self.tokenizer: Any = AutoTokenizer.from_pretrained(name)
-            self._model: Any = AutoModelForCausalLM.from_pretrained(
-                name, dtype=dtype, attn_implementation=_ATTENTION, device_map=device
-            )
-        except (OSError, ValueError) as error:
-            raise InputError(f"model.name: cannot load {name}: {error}") from None
-        shape = self._model.config
+        self._model = load_weights(name, dtype, attn_implementation=_ATTENTION, device_map=device)
+        shape = self._model.config.get_text_config()
         self.max_length = config.episode.max_total_tokens
-        _require_servable(name, shape, self.max_length)
         self.vocabulary: int = shape.vocab_size
         declared = self._model.generation_config.eos_token_id
         self.end_tokens = {*(declared if isinstance(declared, list) else [declared])}
         self.end_tokens.add(self.tokenizer.eos_token_id)
         self.adapters = AdapterRouter(self._model, max_lora_rank(config))
 
-        layers, heads = shape.num_hidden_layers, shape.num_key_value_heads
-        width = getattr(shape, "head_dim", None) or shape.hidden_size // shape.num_attention_heads
+        layers, [(heads, width)] = shape.num_hidden_layers, head_shapes(self._model)
         block_bytes = layers * 2 * heads * BLOCK * width * self._model.dtype.itemsize
         longest = blocks_for(self.max_length)
         affordable = max(CACHE_BYTES // block_bytes, longest)
@@ -103,21 +99,3 @@ def sample(logits: Tensor, temperature: float, draw: float) -> tuple[int, float]
         token = int(torch.searchsorted(cumulative, (1 - draw) * cumulative[-1]))
         token = min(token, len(logits) - 1)  # only when the logits hold a NaN
     return token, float(logprobs[token])
-
-
-def _require_servable(name: str, shape: Any, length: int) -> None:
-    kinds = set(getattr(shape, "layer_types", None) or [])
-    if (
-        not hasattr(shape, "num_key_value_heads")
-        or kinds - {"full_attention"}
-        or (not kinds and (getattr(shape, "sliding_window", None) or length) < length)
-    ):
-        raise InputError(
-            f"model.name: the embedded server takes models with full attention in every layer, "
-            f"such as Llama and Qwen2.5; {name} needs server.engine=vllm"
-        )
-    if length > shape.max_position_embeddings:
-        raise InputError(
-            f"episode.max_total_tokens is {length}, but {name} takes at most "
-            f"{shape.max_position_embeddings}"
-        )

@@ -1,7 +1,6 @@
 import asyncio
 import copy
 import functools
-import importlib.util
 import json
 import shutil
 import subprocess
@@ -10,6 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from family_models import TEMPLATES, template_tokenizer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny_model import tiny_model_dir
@@ -30,8 +30,6 @@ SCENARIO = next(s for s in map(TrainingStream(CONFIG).__getitem__, range(50)) if
 ACTIONS = [action_text(action) for action in oracle(SCENARIO)]
 SYSTEM = "Reply with one JSON action."
 HINDI = "माँ को दवाई के लिए ₹५,००० भेजो"
-# The templates that these model families publish, as TRL ships them.
-TEMPLATES = Path(importlib.util.find_spec("trl").origin).with_name("chat_templates")
 PLAIN, THINKING = ["smollm2", "qwen2_5", "llama3_2", "qwen3"], ["qwen3_thinking_2507"]
 SPECIAL = ["<|start_header_id|>", "<|end_header_id|>", "<|eot_id|>", "<|eom_id|>"]
 ADDED = ["<think>", "</think>", "<tool_call>"]  # added but not special, as Qwen has them
@@ -81,7 +79,10 @@ class TokenStreamTest(unittest.TestCase):
                 messages = [{"role": "system", "content": SYSTEM}, *stream.env.episode.messages()]
                 for turn, prompt in enumerate(prompts):
                     rendered = chat.tokenizer.apply_chat_template(
-                        messages[: 2 * turn + 2], add_generation_prompt=True, return_dict=False
+                        messages[: 2 * turn + 2],
+                        add_generation_prompt=True,
+                        return_dict=False,
+                        date_string="26 Jul 2024",
                     )
                     self.assertEqual(chat.tokenizer.decode(prompt), chat.tokenizer.decode(rendered))
                     # Rendered again, Llama's "\n\n" splits another way before the sampled text.
@@ -162,6 +163,63 @@ class TokenStreamTest(unittest.TestCase):
         for ids in ([], [100] * (stream.room + 1)):
             with self.assertRaises(ValueError):
                 stream.add(Sampled(ids))
+
+
+class RealTemplateTest(unittest.TestCase):
+    def three_turns(self, template, **template_kwargs):
+        chat = ChatFormat(template_tokenizer(template), SYSTEM, (), template_kwargs)
+        ids = chat.opening("U1")
+        for reply, observation in (("A1", "U2"), ("A2", "U3")):
+            ids += chat.write(reply)
+            ids += chat.continuation(ids[-1], observation)
+        return chat.tokenizer.decode(ids)
+
+    def test_three_turns_are_what_each_familys_template_renders(self):
+        roles = ["system", "user", "assistant", "user", "assistant", "user"]
+        texts = [SYSTEM, "U1", "A1", "U2", "A2", "U3"]
+        messages = [{"role": r, "content": text} for r, text in zip(roles, texts, strict=True)]
+        for template in ("llama3_1", "gemma3", "phi3", "phi4", "olmo3_instruct", "cohere"):
+            with self.subTest(template):
+                rendered = template_tokenizer(template).apply_chat_template(
+                    messages, tokenize=False, add_generation_prompt=True
+                )
+                self.assertEqual(self.three_turns(template), rendered)
+
+    def test_the_date_is_always_the_same_unless_it_is_set(self):
+        self.assertIn("Today Date: 26 Jul 2024\n", self.three_turns("llama3_2"))
+        self.assertIn("Today Date: 1 May\n", self.three_turns("llama3_2", date_string="1 May"))
+
+    def test_thinking_is_off_in_every_turn(self):
+        for thinks, closed in ((False, 3), (True, 0)):
+            text = self.three_turns("qwen3", enable_thinking=thinks)
+            self.assertEqual(text.count("assistant\n<think>\n\n</think>\n\n"), closed)
+
+    def test_a_setting_that_would_be_ignored_or_breaks_the_template_is_refused(self):
+        for template, given_settings, fault in (
+            ("qwen2_5", {"enable_thinking": False}, "no setting enable_thinking"),
+            ("qwen3", {"enable_think": False}, "did you mean enable_thinking"),
+            ("qwen3", {"add_generation_prompt": False}, "no setting add_generation_prompt"),
+            ("qwen3", {"enable_thinking": "false"}, "without quotes"),
+            ("llama3_2", {"date_string": 5}, "the template fails"),
+        ):
+            with self.assertRaisesRegex(InputError, f"^model.chat_template_kwargs: .*{fault}"):
+                self.three_turns(template, **given_settings)
+
+    def test_a_template_with_channels_is_refused(self):
+        for template in ("gptoss", "inkling", "muse_spark"):
+            with self.subTest(template), self.assertRaisesRegex(InputError, "write in channels"):
+                self.three_turns(template)
+
+    def test_a_system_prompt_that_moves_to_the_last_message_is_given_once(self):
+        tokenizer = template_tokenizer("mistral")
+        tokenizer.chat_template = (
+            "{% for m in messages[1:] %}{% if m.role == 'user' %}[INST]"
+            "{{ messages[0].content if loop.last }}{{ m.content }}[/INST]"
+            "{% else %}{{ m.content }}</s>{% endif %}{% endfor %}"
+        )
+        chat = ChatFormat(tokenizer, SYSTEM)
+        self.assertEqual(tokenizer.decode(chat.opening("U1")), f"[INST]{SYSTEM}U1[/INST]")
+        self.assertEqual(tokenizer.decode(chat.continuation(0, "U2")), "</s>[INST]U2[/INST]")
 
 
 class ChatFormatTest(unittest.TestCase):

@@ -13,6 +13,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config
 
 from viveka.config import load_config
 from viveka.errors import InputError
+from viveka.serving.attention import Chunk, Scoring, StepAttention
+from viveka.serving.blocks import BLOCK, blocks_for
 from viveka.serving.engine import Engine, Generation
 from viveka.serving.model import ServedModel, sample
 
@@ -115,17 +117,9 @@ class EngineTest(unittest.TestCase):
         self.assert_sampled_from(self.base, beside)
         self.assert_sampled_from(self.base, after)
 
-    def test_adapters_that_cannot_be_applied_exactly_are_refused(self):
-        for fault, settings in {
-            "plain LoRA": {"use_dora": True},
-            "rank 17": {"r": 17},
-            "cannot apply .*norm": {"modules_to_save": ["norm"]},
-        }.items():
-            random_adapter(tiny_model_dir(), self.folder, seed=0, **settings)
-            with self.subTest(fault), self.assertRaisesRegex(InputError, fault):
-                self.model.adapters.read(self.folder)
-        (self.folder / "adapter_model.safetensors").write_bytes(b"cut short")
-        with self.assertRaisesRegex(InputError, "not a readable adapter"):
+    def test_an_adapter_above_the_servers_rank_is_refused(self):
+        random_adapter(tiny_model_dir(), self.folder, seed=0, r=17)
+        with self.assertRaisesRegex(InputError, "rank 17"):
             self.model.adapters.read(self.folder)
 
     def save_qwen(self, **settings):
@@ -157,10 +151,34 @@ class EngineTest(unittest.TestCase):
         for job in jobs:
             self.assert_sampled_from(reference, job, tolerance=0.05)
 
-    def test_a_sliding_window_is_refused(self):
-        self.save_qwen(use_sliding_window=True, sliding_window=8, max_window_layers=1)
-        with self.assertRaisesRegex(InputError, "full attention"):
-            served(self.folder)
+    def test_a_sliding_window_hides_shared_blocks_too(self):
+        reference = self.save_qwen(use_sliding_window=True, sliding_window=8, max_window_layers=1)
+        self.engine = self.start(served(self.folder))
+        jobs = [generation(random_tokens(40, 0) + random_tokens(9 * i, i)) for i in range(3)]
+        self.run_together(*jobs)
+        for job in jobs:
+            self.assert_sampled_from(reference, job)
+
+
+class PrecisionTest(unittest.TestCase):
+    def test_attention_in_16_bits_holds_at_qwens_large_scores(self):
+        torch.manual_seed(0)
+        length, scale = 40, 128**-0.5
+        bias = torch.randn(128) * 15  # in queries and keys, so that scores are in the thousands
+        states = [torch.randn(1, h, length, 128) * 0.1 + bias for h in (6, 2)]
+        states.append(torch.randn(1, 2, length, 128))
+        for dtype in (torch.bfloat16, torch.float16):
+            rounded = [part.to(dtype) for part in states]
+            exact = torch.nn.functional.scaled_dot_product_attention(
+                *(part.double() for part in rounded), is_causal=True, enable_gqa=True
+            ).transpose(1, 2)
+            store = torch.zeros(1, 2, 2, blocks_for(length), BLOCK, 128, dtype=dtype)
+            for rows in (slice(0, length - 1), slice(length - 1, length)):  # a prompt, then a token
+                chunk = Chunk(rows.start, range(length)[rows], range(blocks_for(length)))
+                new = (part[:, :, rows] for part in rounded)
+                ours = StepAttention(store, [chunk]).attend(0, *new, Scoring(scale, None))
+                with self.subTest(dtype=dtype, rows=rows):
+                    self.assertLess((ours - exact[:, rows]).norm() / exact[:, rows].norm(), 0.005)
 
 
 class SampleTest(unittest.TestCase):

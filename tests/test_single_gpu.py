@@ -17,6 +17,7 @@ from viveka.serving import hardware
 from viveka.training import single_gpu
 from viveka.training.faults import NotFiniteError
 from viveka.training.single_gpu import decoder, logprobs
+from viveka.training.single_gpu.model import decoding_attention
 
 PRESETS = Path(__file__).parents[1] / "presets"
 ENDS = {1, 2, 3}
@@ -72,6 +73,26 @@ class Decoding(unittest.TestCase):
         turns = self.together(streams, room=1)
         self.together([[*streams[0], *turn.ids, 5, 6] for turn in turns], room=1)
         self.assertEqual(self.passes, [(1, 100), (4, 2), (4, 3)])
+
+    def test_under_unsloth_a_lone_episode_is_decoded_in_two_rows_to_the_same_turn(self):
+        (alone,) = self.together([[7, 8, 9]])
+        self.passes.clear()
+        with mock.patch("viveka.training.single_gpu.model.why_no_unsloth", return_value=None):
+            (paired,) = self.together([[7, 8, 9]])
+        self.assertEqual(paired.ids, alone.ids)
+        self.assertEqual({rows for rows, _ in self.passes}, {2})
+
+    def test_what_replaces_unsloths_attention_gives_the_same_without_grouped_heads(self):
+        attend = torch.nn.functional.scaled_dot_product_attention
+        query = torch.randn(3, 1, 6, 8).transpose(1, 2)
+        key, value = torch.randn(2, 20, 3, 2, 8).permute(0, 2, 3, 1, 4)  # as its cache lies
+        visible = (torch.arange(20) >= torch.tensor([[0], [4], [9]]))[:, None, None]
+        options = {"attn_mask": visible, "is_causal": False, "enable_gqa": True}
+        expected = attend(query, key, value, **options)
+        target = "viveka.training.single_gpu.model.scaled_dot_product_attention"
+        with mock.patch(target, wraps=attend) as called:
+            torch.testing.assert_close(decoding_attention(query, key, value, **options), expected)
+        self.assertEqual([part.shape[1] for part in called.call_args.args[:3]], [2, 2, 2])
 
     def test_output_that_is_not_finite_names_the_setting(self):
         self.model.get_output_embeddings().weight.data.fill_(torch.nan)

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import json
 from copy import copy
 from pathlib import Path
 from typing import Any
 
 from peft import LoraConfig, get_peft_model_state_dict, set_peft_model_state_dict
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import save
 
 from ..config import Config
+from ..serving.adapter_format import WEIGHTS, read_settings, read_weights
 from ..serving.lora_targets import lora_targets
 from .run_folder import publishing
-
-WEIGHTS = "adapter_model.safetensors"
-SETTINGS = "adapter_config.json"
 
 
 def lora_config(config: Config) -> LoraConfig:
@@ -43,24 +39,27 @@ def write_adapter(model: Any, folder: Path) -> None:
     (folder / WEIGHTS).write_bytes(save(_weights(model), {"format": "pt"}))
 
 
-def check_adapter(folder: Path, rank: int, alpha: int) -> None:
-    """What can be told without the model. It raises as `load_adapter` does."""
-    settings = json.loads((folder / SETTINGS).read_bytes())
-    if not isinstance(settings, dict) or settings.get("use_rslora"):
-        raise ValueError("it is not a plain LoRA")
-    if (theirs := (settings.get("r"), settings.get("lora_alpha"))) != (rank, alpha):
-        raise ValueError("it needs train.lora_r={} train.lora_alpha={}".format(*theirs))
+def check_adapter(folder: Path, rank: int, alpha: int) -> dict[str, Any]:
+    """Its weights, after the checks that need no model. It raises as `load_adapter` does."""
+    settings = read_settings(folder)
+    if settings.use_rslora:
+        raise ValueError("it is not a plain LoRA: it sets use_rslora")
+    if (settings.r, settings.lora_alpha) != (rank, alpha):
+        raise ValueError(
+            f"it needs train.lora_r={settings.r} train.lora_alpha={settings.lora_alpha}"
+        )
+    return read_weights(folder, settings)
 
 
 def load_adapter(model: Any, folder: Path) -> None:
     """Raises ValueError or OSError unless the folder holds just the weights that `model` trains."""
-    check_adapter(folder, model.active_peft_config.r, model.active_peft_config.lora_alpha)
-    try:
-        weights = load_file(folder / WEIGHTS)
-    except SafetensorError as error:
-        raise ValueError(f"{WEIGHTS}: {error}") from None
+    weights = check_adapter(folder, model.active_peft_config.r, model.active_peft_config.lora_alpha)
     if _shapes(weights) != _shapes(_weights(model)):
-        raise ValueError("it is not a LoRA on every linear layer of model.name")
+        layers = ",".join(sorted({name.split(".")[-3] for name in weights}))
+        raise ValueError(
+            "it is not a LoRA on every linear layer of model.name that train.lora_targets selects; "
+            f"its layers are {layers}"
+        )
     set_peft_model_state_dict(model, weights)
 
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 from trl.trainer.async_grpo_trainer import TREE_ATTENTION, tree_attention
-
-from ..errors import InputError
 
 # Queries in one call. A GPU wants few calls; a CPU wants little work on pairs that are masked.
 BLOCK_TOKENS = {"cuda": 1024, "cpu": 192}
@@ -54,15 +52,15 @@ def portable_tree_attention(
     tree_segment_parents: torch.Tensor,
     scaling: float | None = None,
     sliding_window: int | None = None,
-    **other: Any,
+    softcap: float | None = None,
+    **_: Any,
 ) -> tuple[torch.Tensor, None]:
-    if other.get("softcap") or other.get("indices") is not None:
-        raise InputError("model.name: this model's attention needs the FlashAttention kernel")
+    attend = partial(_capped_attention, cap=softcap) if softcap else scaled_dot_product_attention
     repeats = query.shape[1] // key.shape[1]
     blocks = _blocks(tree_cu_seqlens_q, tree_cu_seqlens_k, tree_segment_parents, sliding_window)
     sizes = [len(visible) for _, visible in blocks]
     outputs = [
-        scaled_dot_product_attention(
+        attend(
             queries.to(value.dtype),
             key.index_select(2, keys).repeat_interleave(repeats, 1).to(value.dtype),
             value.index_select(2, keys).repeat_interleave(repeats, 1),
@@ -71,7 +69,22 @@ def portable_tree_attention(
         )
         for queries, (keys, visible) in zip(query.split(sizes, 2), blocks, strict=True)
     ]
-    return torch.cat(outputs, 2).transpose(1, 2), None
+    return torch.cat([output.transpose(1, 2) for output in outputs], 1), None
+
+
+def _capped_attention(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attn_mask: torch.Tensor,
+    scale: float | None,
+    cap: float,
+) -> torch.Tensor:
+    """For scores that are squashed, as Gemma 2's are. PyTorch's own attention cannot do that."""
+    with torch.autocast(query.device.type, enabled=False):
+        scores = query.float() @ key.float().mT * (scale or query.shape[-1] ** -0.5)
+        scores = ((scores / cap).tanh() * cap).masked_fill(~attn_mask, -torch.inf)
+        return scores.softmax(-1).to(value.dtype) @ value
 
 
 @lru_cache(maxsize=2)  # tensors hash by identity, so the layers of one pass share the result

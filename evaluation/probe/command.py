@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from ...config import Config
-from ...env.prompt import system_prompt
 from ...errors import InputError
 from ...rollout import ChatFormat
 from ...scenarios.splits import SPLITS
 from ...terminal import one_line
 from ..folder import locked, write_json
-from ..local_model import LocalPolicy
+from ..local_model import LocalPolicy, load_chat, model_explained, require_plain_adapter
 from .inputs import MOST_INPUTS, Inputs, describe_left_out
 from .presentation import print_probe, write_probe_page
 from .prompts import prompt_inputs, read_prompts
@@ -54,6 +53,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
     # Half precision rounds by about as much as twins differ, so `auto` never chooses it.
     dtype = "float32" if config.model.dtype == "auto" else config.model.dtype
+    if adapter:
+        require_plain_adapter(adapter)
     with locked(folder):
         reader = StateReader(args.model, dtype)
         lora = adapter and reader.load_adapter(adapter)
@@ -71,6 +72,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
                 "dtype": dtype,
                 "source": args.split or args.prompts,
                 "seed": config.eval.seed,
+                "chat_template_kwargs": config.model.chat_template_kwargs,
             },
             "inputs": _describe(inputs),
             "notes": notes,
@@ -108,10 +110,8 @@ def _inputs(args: argparse.Namespace, config: Config) -> tuple[Inputs, list[str]
 
 
 def _chat(model: str, config: Config) -> ChatFormat:
-    try:
-        return ChatFormat.load(model, system_prompt(config.episode))
-    except InputError as error:
-        raise InputError(str(error).replace("model.name", "--model")) from None
+    with model_explained():
+        return load_chat(model, config)
 
 
 def _cautions(model: str, trained_on: str | None, dtype: str) -> Iterator[str]:

@@ -14,37 +14,34 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from tqdm import tqdm
-from transformers import AutoModelForCausalLM, DynamicCache
+from transformers import DynamicCache
 from transformers.utils.logging import disable_progress_bar
 
 from ...errors import InputError, VivekaError
 from ...serving.adapters import Adapter, AdapterRouter
+from ...serving.families import recurrent_layers
 from ...serving.hardware import has_gpu
 from ...serving.launch import VLLM_LORA_RANKS
-
-# Other kinds of layer keep a state that cannot be wound back to a shared prefix.
-_REWINDABLE = {"full_attention", "sliding_attention"}
+from ...serving.weights import cache_keyword, load_skeleton, load_weights
+from ..local_model import adapter_explained, model_explained
 
 
 class StateReader:
     def __init__(self, name: str, dtype: str) -> None:
         disable_progress_bar()
-        try:
-            self._model: Any = AutoModelForCausalLM.from_pretrained(
-                name, dtype=dtype, device_map="cuda" if has_gpu() else "cpu"
-            )
-        except (OSError, ValueError) as error:
-            raise InputError(f"--model: cannot load {name}: {error}") from None
+        with model_explained():
+            # Their state cannot be wound back to a shared prefix.
+            if recurrent_layers(load_skeleton(name)):
+                raise InputError(
+                    f"--model: the probe needs attention in every layer; {name} has not"
+                )
+            self._model = load_weights(name, dtype, device_map="cuda" if has_gpu() else "cpu")
         self._shape = self._model.config.get_text_config()
-        if set(getattr(self._shape, "layer_types", None) or ()) - _REWINDABLE:
-            raise InputError(f"--model: the probe needs attention in every layer; {name} has not")
         self._adapters = AdapterRouter(self._model, VLLM_LORA_RANKS[-1])
 
     def load_adapter(self, folder: Path) -> Adapter:
-        try:
+        with adapter_explained():
             return self._adapters.read(folder)
-        except (OSError, InputError) as error:
-            raise InputError(f"--adapter: {error}") from None
 
     @torch.inference_mode()
     def read(
@@ -73,9 +70,9 @@ class StateReader:
                 cache.crop(shared - len(cached))
             layers = self._model.base_model(
                 input_ids=torch.tensor([ids[shared:]], device=self._model.device),
-                past_key_values=cache,
                 use_cache=True,
                 output_hidden_states=True,
+                **{cache_keyword(self._model.base_model): cache},
             ).hidden_states
             cached = ids
             states[row] = torch.stack([layer[0, -1].float() for layer in layers[1:]]).cpu().numpy()

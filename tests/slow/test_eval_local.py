@@ -6,6 +6,7 @@ import unittest
 from pathlib import Path
 
 import torch
+from family_models import save_model
 from peft import LoraConfig, get_peft_model
 from support import run_cli, sample_of_families
 from tiny_model import tiny_model_dir
@@ -15,6 +16,7 @@ from viveka import Environment, oracle, rollout
 from viveka.config import load_config
 from viveka.env.actions import action_text
 from viveka.env.prompt import system_prompt
+from viveka.evaluation.local_model import LocalPolicy
 from viveka.evaluation.results import read_episodes, read_summary
 from viveka.evaluation.runner import play_episode
 from viveka.evaluation.token_policy import TokenPolicy
@@ -68,6 +70,23 @@ class LocalModelTest(unittest.TestCase):
         next(p for p in tuned.parameters() if p.requires_grad).data.zero_()
         tuned.save_pretrained(adapter)
         self.assertIn("adapter_hash", self.evaluate("tuned", "--adapter", adapter, status=2))
+
+    def test_template_settings_reach_the_model_and_only_then_are_part_of_the_run(self):
+        self.model = str(self.root / "model")
+        save_model(self.model, "qwen3", "qwen3", head_dim=16)
+        no_thinking = "model.chat_template_kwargs={enable_thinking: false}"
+        self.evaluate("plain")
+        self.evaluate("quiet", no_thinking)
+        prompt = system_prompt(load_config(None, SETTINGS).episode)
+        self.chat = rollout.ChatFormat.load(self.model, prompt, {"enable_thinking": False})
+        self.assert_greedy("quiet", AutoModelForCausalLM.from_pretrained(self.model))
+        self.assertNotEqual(self.first_turns("quiet"), self.first_turns("plain"))
+        self.assertIn("chat_template_kwargs", self.evaluate("plain", no_thinking, status=2))
+        identity = LocalPolicy(self.model, None, load_config()).identity
+        self.assertNotIn("chat_template_kwargs", identity)
+        unread = self.evaluate("other", "model.chat_template_kwargs={think: false}", status=2)
+        self.assertIn("no setting think", unread)
+        self.assertNotIn("--base-url", unread)
 
     def test_refuses_a_context_that_the_prompt_fills(self):
         self.assertIn("prompt alone", self.evaluate("o", "episode.max_total_tokens=32", status=2))

@@ -19,8 +19,9 @@ from transformers import DynamicCache
 
 from ...rollout import Sampled
 from ...serving.model import sample
+from ...serving.weights import cache_keyword
 from ..faults import NotFiniteError
-from .model import autocast
+from .model import autocast, fewest_rows
 
 # Bounds the memory for attention, which is square where the GPU has no kernel for a masked batch.
 PREFILL_TOKENS = 1024
@@ -42,6 +43,7 @@ class Decoder:
     def __init__(self, model: Any, end_tokens: Collection[int], temperature: float) -> None:
         # Under PEFT's wrapper, which accelerate makes turn every output into float32.
         self._model = model.get_base_model()
+        self._cache_keyword = cache_keyword(self._model)
         self._end_tokens = end_tokens
         self._temperature = temperature
         self._waiting: list[_Request] = []
@@ -62,7 +64,7 @@ class Decoder:
         self._waiting = []
         try:
             with torch.inference_mode(), autocast(self._model):
-                turns = self._decode(batch) if batch else []
+                turns = self._decode(_filled(batch))[: len(batch)] if batch else []
         except Exception as error:
             self._cache, self._cached = None, []
             for request in batch:
@@ -109,7 +111,8 @@ class Decoder:
         fresh = max(len(ids) - length for ids, (length, _) in zip(streams, matches, strict=True))
         kept = max(0, width - max(fresh, _FEWEST_FRESH))
         sources = [row for _, row in matches]
-        self._cache = self._rearranged(sources, paddings, kept) if kept else None
+        # A cache that the model made would drop what has left a sliding window, and shift columns.
+        self._cache = self._rearranged(sources, paddings, kept) if kept else DynamicCache()
         self._cached = list(zip(paddings, streams, strict=True))
 
         device = self._model.device
@@ -143,14 +146,18 @@ class Decoder:
             input_ids=ids.contiguous(),
             attention_mask=mask,
             position_ids=(mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :].contiguous(),
-            past_key_values=self._cache,
             use_cache=True,
             logits_to_keep=1,
             return_dict=True,  # Unsloth's decoding does not take this from the config
+            **{self._cache_keyword: self._cache},
         )
-        self._cache = output.past_key_values
+        self._cache = getattr(output, self._cache_keyword)
         logits: Tensor = output.logits[:, -1].float()
         return logits
+
+
+def _filled(batch: list[_Request]) -> list[_Request]:
+    return batch + batch[:1] * (fewest_rows() - len(batch))
 
 
 def _shared_length(ids: Sequence[int], other: Sequence[int]) -> int:

@@ -21,11 +21,10 @@ def token_logprobs(
     """The log-probability and the entropy at each of one episode's ids where `scored` is true."""
     base = model.get_base_model()
     with autocast(model):
-        states = base.model(input_ids=ids[None], use_cache=False).last_hidden_state
+        states = base.base_model(input_ids=ids[None], use_cache=False).last_hidden_state
     states = states[0, :-1][scored[1:]]
-    head = base.get_output_embeddings()
     chunks = zip(states.split(HEAD_TOKENS), ids[scored].split(HEAD_TOKENS), strict=True)
-    scores = [_score(head, *chunk, temperature) for chunk in chunks]
+    scores = [_score(base, *chunk, temperature) for chunk in chunks]
     logprobs, entropies, slopes = map(torch.cat, zip(*scores, strict=True))
     # The head is frozen, so the slope at each state is all that the backward pass needs of it.
     return logprobs + ((states - states.detach()).float() * slopes).sum(-1), entropies
@@ -33,14 +32,28 @@ def token_logprobs(
 
 @torch.no_grad()
 def _score(
-    head: Any, states: Tensor, targets: Tensor, temperature: float
+    model: Any, states: Tensor, targets: Tensor, temperature: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Each target's log-probability, the entropy, and the former's gradient by its state."""
-    logprobs = (head(states.to(head.weight.dtype)).float() / temperature).log_softmax(-1)
+    head, shape = model.get_output_embeddings(), model.config.get_text_config()
+    scale, cap = _logit_scale(shape), getattr(shape, "final_logit_softcapping", None)
+    logits = head(states.to(head.weight.dtype)).float() * scale
+    if cap:
+        logits = (logits / cap).tanh() * cap
+    logprobs = logits.div(temperature).log_softmax(-1)
     chosen = logprobs.gather(1, targets[:, None])[:, 0]
     shares = logprobs.exp()
     entropies = torch.special.entr(shares).sum(-1)
     # Here and not after the product: near certainty, 16 bits would lose the difference.
     shares.scatter_(1, targets[:, None], chosen.expm1()[:, None])
-    slopes = (shares.to(head.weight.dtype) @ head.weight).float() / -temperature
+    if cap:
+        shares *= 1 - (logits / cap).square()
+    slopes = (shares.to(head.weight.dtype) @ head.weight).float() * (-scale / temperature)
     return chosen, entropies, slopes
+
+
+def _logit_scale(shape: Any) -> float:
+    """What the model multiplies its head's output by. Each family has its own word for it."""
+    if scaling := getattr(shape, "logits_scaling", None):
+        return float(scaling if shape.model_type == "hyperclovax" else 1 / scaling)
+    return getattr(shape, "logit_scale", None) or getattr(shape, "output_multiplier", None) or 1.0

@@ -9,31 +9,24 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
-from transformers import AutoModelForCausalLM, BitsAndBytesConfig, set_seed
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import BitsAndBytesConfig, set_seed
 
 from ...config import Config
-from ...errors import InputError
+from ...serving.families import require_trainable
 from ...serving.hardware import has_gpu, resolve_dtype
+from ...serving.weights import avoid_slow_attention, load_weights, loading
+from ..adapter_files import lora_config
 from ..warm_start import enable_gradient_checkpointing
 from . import why_no_unsloth
 
 
 def load_model(config: Config) -> Any:
-    """The base model with a new adapter on every linear layer but the head."""
-    dtype = getattr(torch, resolve_dtype(config))
-    try:
-        model = (_plain if why_no_unsloth() else _with_unsloth)(config, dtype)
-    except torch.OutOfMemoryError:
-        raise
-    except (OSError, ValueError, RuntimeError) as error:  # the last is Unsloth's word for these
-        raise InputError(f"model.name: cannot load {config.model.name}: {error}") from None
-    shape = model.config.get_text_config()
-    if set(getattr(shape, "layer_types", None) or []) - {"full_attention"}:
-        raise InputError(
-            "model.name: train.mode=single_gpu takes models with full attention in every layer, "
-            f"such as Llama and Qwen2.5; {config.model.name} needs train.mode=async"
-        )
-    return model
+    """The base model with a new adapter."""
+    require_trainable(config)
+    load = _plain if why_no_unsloth() else _with_unsloth
+    return load(config, getattr(torch, resolve_dtype(config)), lora_config(config))
 
 
 def describe(model: Any) -> str:
@@ -43,31 +36,55 @@ def describe(model: Any) -> str:
     return f"with {weights}, on Unsloth"
 
 
-def _with_unsloth(config: Config, dtype: torch.dtype) -> Any:
+def fewest_rows() -> int:
+    """In a batch that is decoded. Unsloth keeps a lone row's attention scores in 16 bits."""
+    return 1 if why_no_unsloth() else 2
+
+
+def _with_unsloth(config: Config, dtype: torch.dtype, lora: LoraConfig) -> Any:
     from unsloth import FastLanguageModel
+    from unsloth.models import llama
 
+    avoid_slow_attention()
+    llama.scaled_dot_product_attention = decoding_attention  # Qwen2 and Mistral decode there too
     checkpointing = "unsloth" if config.train.gradient_checkpointing else False
-    # Its tokenizer is dropped: Unsloth edits chat templates, and evaluation uses the model's own.
-    model, _ = FastLanguageModel.from_pretrained(
-        model_name=config.model.name,
-        # Or it would load a copy of its own, and name that as the adapter's base.
-        use_exact_model_name=True,
-        max_seq_length=config.episode.max_total_tokens,
-        dtype=dtype,
-        load_in_4bit=True,
-        offload_embedding=False,
-        use_gradient_checkpointing=checkpointing,
-    )
-    return FastLanguageModel.get_peft_model(
-        model,
-        r=config.train.lora_r,
-        lora_alpha=config.train.lora_alpha,
-        use_gradient_checkpointing=checkpointing,
-        random_state=config.train.seed,
-    )
+    targets = lora.target_modules
+    with loading(config.model.name):
+        # Not its tokenizer: Unsloth edits chat templates, and evaluation uses the model's own.
+        model, _ = FastLanguageModel.from_pretrained(
+            model_name=config.model.name,
+            # Or it would load a copy of its own, and name that as the adapter's base.
+            use_exact_model_name=True,
+            max_seq_length=config.episode.max_total_tokens,
+            dtype=dtype,
+            load_in_4bit=True,
+            offload_embedding=False,
+            use_gradient_checkpointing=checkpointing,
+        )
+        return FastLanguageModel.get_peft_model(
+            model,
+            r=lora.r,
+            lora_alpha=lora.lora_alpha,
+            target_modules=sorted(targets) if isinstance(targets, set) else targets,
+            target_parameters=[],  # or it would add a mixture's experts
+            use_gradient_checkpointing=checkpointing,
+            random_state=config.train.seed,
+        )
 
 
-def _plain(config: Config, dtype: torch.dtype) -> Any:
+def decoding_attention(
+    query: Tensor, key: Tensor, value: Tensor, attn_mask: Tensor | None, **_: Any
+) -> Tensor:
+    """Takes the place of Unsloth's attention for one new token a row.
+
+    Its `enable_gqa` with a mask leaves a T4 only the kernel that copies the whole cache for each
+    query head, in float32. Passed as several queries of one key head, nothing is copied.
+    """
+    grouped = query.reshape(*key.shape[:2], -1, query.shape[-1])
+    return scaled_dot_product_attention(grouped, key, value, attn_mask).reshape(query.shape)
+
+
+def _plain(config: Config, dtype: torch.dtype, lora: LoraConfig) -> Any:
     in_4_bits = None
     if has_gpu() and importlib.util.find_spec("bitsandbytes"):
         in_4_bits = BitsAndBytesConfig(
@@ -76,22 +93,16 @@ def _plain(config: Config, dtype: torch.dtype) -> Any:
             bnb_4bit_use_double_quant=True,
             bnb_4bit_compute_dtype=dtype,
         )
-    model = AutoModelForCausalLM.from_pretrained(
+    model = load_weights(
         config.model.name,
-        dtype=dtype,
+        dtype,
         device_map="cuda" if has_gpu() else "cpu",
         quantization_config=in_4_bits,
     )
     if config.train.gradient_checkpointing:
         enable_gradient_checkpointing(model)
     set_seed(config.train.seed)
-    settings = LoraConfig(
-        task_type="CAUSAL_LM",
-        r=config.train.lora_r,
-        lora_alpha=config.train.lora_alpha,
-        target_modules="all-linear",
-    )
-    return get_peft_model(model, settings)
+    return get_peft_model(model, lora)
 
 
 def set_training(model: Any) -> None:
