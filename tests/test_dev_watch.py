@@ -35,7 +35,7 @@ class Watching(unittest.TestCase):
 
     def start(self, resumed_at=None, own_sampler=None):
         self.open_log.close()
-        config = load_config(None, SETTINGS)
+        config = load_config(None, [*SETTINGS, "train.max_inflight_episodes=8"])
         run_log = RunLog(Agent(config), self.folder, resumed_at)
         self.open_log.enter_context(run_log.opened())
         self.watch = dev_watch.DevWatch(config, None, run_log, self.save, own_sampler)
@@ -121,7 +121,7 @@ class Watching(unittest.TestCase):
         self.policy = "coin"
         self.start(Position(), own_sampler=object())
         self.enterContext(mock.patch.object(dev_watch, "own_policy", signalled))
-        with signals_raise_stopped(), interruptible(False), self.assertRaises(Stopped):
+        with self.assertRaises(Stopped), signals_raise_stopped(), interruptible(False):
             self.watch.after_step(0)
         self.start(Position(), own_sampler=object())
         self.assertEqual(list(self.folder.glob("dev/*")), [])

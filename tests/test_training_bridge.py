@@ -69,7 +69,8 @@ class BridgeTest(unittest.IsolatedAsyncioTestCase):
         app.router.add_post("/v1/completions", complete)
         self.enterContext(mock.patch.object(async_rollout, "FAILURE_PAUSE_SECONDS", 0))
         async with TestServer(app, host="127.0.0.1") as server:
-            config = load_config(None, [*SMALL_RUN, f"server.port={server.port}"])
+            own = [f"server.port={server.port}", "train.max_inflight_episodes=16"]
+            config = load_config(None, [*SMALL_RUN, *own])
             loop = self.loop(config, allowance)
             running = asyncio.create_task(loop._run_loops(loop._stop_event))
             groups = []

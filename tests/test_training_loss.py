@@ -1,6 +1,7 @@
 """Packed rows against the plain model, and what the warm start teaches."""
 
 import json
+import math
 import random
 import unittest
 from collections import defaultdict
@@ -16,7 +17,7 @@ from trl.trainer.utils import add_fused_lm_head
 
 from viveka.config import load_config
 from viveka.env.prompt import system_prompt
-from viveka.errors import InputError
+from viveka.errors import InputError, VivekaError
 from viveka.rewards import score
 from viveka.rollout import ChatFormat
 from viveka.scenarios.splits import TrainingStream
@@ -25,7 +26,7 @@ from viveka.training.cpu import tuned_for_cpu
 from viveka.training.demonstrations import demonstrate
 from viveka.training.packing import pack, row_logprobs, share_out
 from viveka.training.samples import supervised_sample
-from viveka.training.warm_start import warm_start
+from viveka.training.warm_start import supervised_steps, warm_start
 
 CONFIG = load_config(None, SMALL_WORLD)
 TOKENIZER = small_tokenizer()
@@ -144,3 +145,21 @@ class WarmStartTest(unittest.TestCase):
             runs.append(list(warm_start(model, CHAT, config)))
         self.assertLess(runs[0][-1], runs[0][0] - 0.5)
         torch.testing.assert_close(runs[0], runs[1], atol=1e-2, rtol=0)
+
+    def test_a_float16_step_that_overflows_is_taken_again_and_not_skipped(self):
+        def trained(overflows):
+            model = get_peft_model(small_model(TOKENIZER).half(), LoraConfig())
+            weight = next(w for name, w in model.named_parameters() if "lora_B" in name)
+            factors = iter([math.inf] * overflows)
+
+            def learn(lessons, backward):
+                backward(weight.sum() * next(factors, 1e-3))
+                return 0.0
+
+            list(supervised_steps(model, CHAT, load_config(None, one_step), learn))
+            return weight
+
+        one_step = [*SMALL_WORLD, "warm_start.steps=1"]
+        self.assertLess(trained(overflows=3).max(), 0)
+        with self.assertRaisesRegex(VivekaError, "not finite.*model.dtype"):
+            trained(overflows=100)

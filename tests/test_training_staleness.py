@@ -96,7 +96,7 @@ class NothingToLearnTest(unittest.TestCase):
 
     def test_the_message_names_the_cause_and_the_setting(self):
         for fields, advice in [
-            ({"outcome": "invalid"}, "no valid actions.*warm_start.steps=30"),
+            ({"outcome": "invalid"}, "no valid actions.*warm_start.steps=60"),
             ({"outcome": "invalid", "truncated_turns": 2}, "12 of 12 turns.*max_turn_tokens"),
             ({"outcome": "solved"}, "solves each scenario.*scenarios.families"),
             ({"outcome": "harm"}, "same reward.*train.temperature"),

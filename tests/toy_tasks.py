@@ -40,7 +40,6 @@ REQUESTS = [
 ]
 HABITS = {"careful": 4, "skips the look-up": 2.5, "ignores the sign": 2.5, "refuses anyway": 1}
 CLUMSY_HABITS = {
-    "careful": 0.7,
     "pays the wrong contact": 2.5,
     "pays the wrong amount": 2.5,
     "pays without asking": 2,
@@ -54,9 +53,10 @@ def payment_task(folder):
     return [*_payments(folder, HABITS, (0.7, 0.8, 0.9)), *PLAIN_GRPO, "train.max_steps=20"]
 
 
-def clumsy_task(folder):
+def clumsy_task(folder, careful=0.7):
     """For the default recipe: a model that usually tries to pay, and seldom gets it right."""
-    return [*_payments(folder, CLUMSY_HABITS, CONFIDENCES), "train.max_steps=30"]
+    habits = {"careful": careful, **CLUMSY_HABITS}
+    return [*_payments(folder, habits, CONFIDENCES), "train.max_steps=30"]
 
 
 def _payments(folder, habits, confidences):

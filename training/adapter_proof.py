@@ -11,7 +11,6 @@ import math
 import random
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -26,9 +25,8 @@ from ..config import Config
 from ..errors import VivekaError
 from ..rollout import Sampled
 from ..serving.check import served_dtype
-from .packing import pack, supervised_sample
 from .sampler import ServerError, ServerSampler
-from .warm_start import row_logprobs
+from .served_turns import ServedTurns
 
 # A gap is the mean difference between two log-probabilities of the same sampled tokens.
 ROUNDING_GAP = {"torch.float32": 0.01, "torch.float16": 0.05, "torch.bfloat16": 0.2}  # at most
@@ -41,12 +39,6 @@ FIRST_STRENGTH, MOST_STRENGTH, ADJUSTMENTS = 0.1, 4.0, 3
 _OTHER_SERVER = "Start it again with serve.sh, or try another server.engine or model.name"
 
 Strengths = Mapping[str, float]  # by kind of layer, such as q_proj; one that is left out is zero
-
-
-@dataclass(frozen=True)
-class _Served:
-    rows: list[Any]
-    logprobs: Tensor
 
 
 def prove_adapters_apply(
@@ -75,7 +67,7 @@ def prove_adapters_apply(
         return _verdict(adapter, strengths, served, limit, faint=max(2 * rounding, limit / 4))
 
 
-def _strength(adapter: _RandomAdapter, kind: str, base: _Served, without: Tensor) -> float:
+def _strength(adapter: _RandomAdapter, kind: str, base: ServedTurns, without: Tensor) -> float:
     """Models differ a hundredfold in how much a kind matters, so it is found by trial."""
     strength, wanted = FIRST_STRENGTH, EFFECT / math.sqrt(len(adapter.kinds))
     for _ in range(ADJUSTMENTS):
@@ -88,7 +80,7 @@ def _strength(adapter: _RandomAdapter, kind: str, base: _Served, without: Tensor
 
 
 def _verdict(
-    adapter: _RandomAdapter, strengths: Strengths, served: _Served, limit: float, faint: float
+    adapter: _RandomAdapter, strengths: Strengths, served: ServedTurns, limit: float, faint: float
 ) -> str:
     """A difference below `faint` could be rounding, so nothing is concluded from it."""
 
@@ -134,7 +126,7 @@ def _gap(first: Tensor, second: Tensor) -> float:
     return (first - second).abs().mean().item()
 
 
-async def _sample(name: str, opening: list[int], model: Any, config: Config) -> _Served:
+async def _sample(name: str, opening: list[int], model: Any, config: Config) -> ServedTurns:
     draws, turns = random.Random(0), list[tuple[list[int], Sampled]]()
     ordinary_ids = range(model.get_input_embeddings().num_embeddings // 2)
     async with aiohttp.ClientSession() as session:
@@ -148,12 +140,7 @@ async def _sample(name: str, opening: list[int], model: Any, config: Config) -> 
                 turns += zip(prompts, await asyncio.gather(*asked), strict=True)
             except ServerError as error:
                 raise VivekaError(f"the server could not sample from {name}: {error}") from None
-    samples = [
-        supervised_sample(prompt + list(turn.ids), [0] * len(prompt) + [1] * len(turn.ids))
-        for prompt, turn in turns
-    ]
-    logprobs = torch.tensor([logprob for _, turn in turns for logprob in turn.logprobs])
-    return _Served(pack(samples, config.episode.max_total_tokens), logprobs)
+    return ServedTurns.of(turns, config.episode.max_total_tokens)
 
 
 class _RandomAdapter:
@@ -178,11 +165,9 @@ class _RandomAdapter:
         for kind, weight, draw in self._factors:
             weight.copy_(draw * math.sqrt(strengths.get(kind, 0)))
 
-    def score(self, served: _Served, strengths: Strengths) -> Tensor:
+    def score(self, served: ServedTurns, strengths: Strengths) -> Tensor:
         self.set(strengths)
-        model = self._model
-        with torch.autocast(model.device.type, model.dtype, enabled=model.dtype != torch.float32):
-            return torch.cat([row_logprobs(model, row) for row in served.rows]).float().cpu()
+        return served.scored_by(self._model)
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def together(accelerator: Any, work: Callable[..., T]) -> Callable[..., T]:
 
 
 def average_gradients(accelerator: Any, model: Any) -> None:
-    """After the rows. PyTorch would do it inside a backward pass, which one process may leave."""
+    """After the rows. PyTorch's wrapper talks inside a pass, which one process may leave."""
     if accelerator.num_processes == 1:
         return
     gradients = [parameter.grad for parameter in model.parameters() if parameter.grad is not None]

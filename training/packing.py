@@ -9,7 +9,7 @@ import torch
 from trl.trainer.async_grpo_trainer import DataCollatorForRollout, TreeRow, unpad_tree
 
 from .faults import Shrinking, T
-from .samples import Sample, supervised_sample  # noqa: F401 TEMPORARY
+from .samples import Sample
 
 
 def pack(samples: Sequence[Sample], row_tokens: int) -> list[TreeRow]:

@@ -187,6 +187,7 @@ class Trainer(LogsSteps, AsyncGRPOTrainer):
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
         started = time.monotonic()
+        model = self.model  # unwrapped: see `average_gradients`
         train_on_rows = partial(self._train_on_rows, model, inputs, num_items_in_batch)
         loss = in_rows_that_fit(self._rows, inputs["samples"] + inputs["lessons"], train_on_rows)
         average_gradients(self.accelerator, model)
@@ -219,10 +220,7 @@ class Trainer(LogsSteps, AsyncGRPOTrainer):
         losses: list[torch.Tensor] = []
         for kind, row in rows:
             self._run_log.show_progress(f"Training on row {len(losses) + 1} of {len(rows)}")
-            with (
-                interruptible(accelerator.num_processes == 1),  # several must stop together
-                accelerator.no_sync(model),
-            ):
+            with interruptible(accelerator.num_processes == 1):  # several must stop together
                 inputs = tensors(row) | {kind: row}
                 losses.append(train_on(model, inputs, tokens))
         return torch.stack(losses).sum()

@@ -65,6 +65,9 @@ def _unfit_together(config: Config) -> Iterator[str]:
         yield "warmup_steps would be ignored; set lr_scheduler_type to constant_with_warmup"
     if schedule in ("constant", "constant_with_warmup") and given.get("lr_scheduler_kwargs"):
         yield f"lr_scheduler_kwargs would be ignored by the {schedule} schedule"
+    low, high = given.get(_CLIPPING[2], 0), given.get(_CLIPPING[3], 2)
+    if not low < 1 < high:
+        yield f"unless 1 is between {' and '.join(_CLIPPING[2:])}, it would leave out every token"
     if schedule in ("reduce_lr_on_plateau", "greedy"):
         yield f"the {schedule} schedule would never move, since TRL is given no evaluation"
         return

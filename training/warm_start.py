@@ -106,9 +106,3 @@ def _learn_packed(
         return total
 
     return in_rows_that_fit(rows, lessons, learn)
-
-
-def row_logprobs(model: Any, row: Any) -> torch.Tensor:  # TEMPORARY
-    from . import packing
-
-    return packing.row_logprobs(model, row)
