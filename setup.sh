@@ -84,3 +84,4 @@ fi
 
 "$venv/bin/python" -P -m viveka.serving.fetch "$@"
 printf 'Ready. To use it in this terminal: source %q\n' "$venv/bin/activate"
+echo "To check this machine before a long run, give the same settings to: viveka doctor"

@@ -28,8 +28,8 @@ import torch
 from transformers.utils.logging import disable_progress_bar
 
 from viveka.benchmarks.training_speed.rollout_loop import turns_a_second
-from viveka.benchmarks.training_speed.stand_in import SIZES, save_stand_in
 from viveka.config import Config, load_config
+from viveka.doctor.stand_in import SIZES, save_stand_in
 from viveka.serving.check import call_server
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))

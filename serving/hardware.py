@@ -46,6 +46,17 @@ def has_gpu() -> bool:
     return gpu_count() > 0
 
 
+def device_name() -> str:
+    return "cuda" if has_gpu() else "cpu"
+
+
+def has_bfloat16() -> bool:
+    """Whether there is a GPU that computes it natively."""
+    import torch
+
+    return has_gpu() and torch.cuda.get_device_capability() >= _BFLOAT16_CAPABILITY
+
+
 def this_machine(config: Config) -> Machine:
     """With the smallest visible GPU, so that every process gets the same answer."""
     import torch
@@ -133,9 +144,7 @@ def resolve_dtype(config: Config) -> str:
     """`model.dtype` with `auto` decided: "bfloat16", "float16" or "float32"."""
     if config.model.dtype != "auto":
         return config.model.dtype
-    import torch
-
-    if has_gpu() and torch.cuda.get_device_capability() >= _BFLOAT16_CAPABILITY:
+    if has_bfloat16():
         return "bfloat16"
     if has_gpu() and config.train.mode == "single_gpu":
         return "float16"
