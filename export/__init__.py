@@ -1,0 +1,1 @@
+"""`viveka export`: data for other trainers, and a model that needs no adapter."""
