@@ -1,0 +1,100 @@
+"""The two promises to users of the first release, as far as they can be tested with no model."""
+
+import contextlib
+import io
+import json
+import runpy
+import unittest
+from pathlib import Path
+
+import yaml
+from release import (
+    Holds,
+    command_lines,
+    hashes,
+    in_a_copy,
+    in_order,
+    keep_first_episode,
+    read,
+    stored,
+)
+
+from viveka.config import load_config
+
+
+class ReleaseCase(Holds, unittest.TestCase):
+    def setUp(self):
+        self.enterContext(in_a_copy())
+
+
+class ProgramsKeepWorking(ReleaseCase):
+    def test_the_python_names_give_what_they_gave(self):
+        with contextlib.redirect_stdout(printed := io.StringIO()):
+            runpy.run_path("program.py", run_name="__main__")
+        self.assert_holds(json.loads(printed.getvalue()), stored("program.json"))
+
+    def test_every_command_takes_the_arguments_that_it_took_and_demands_no_more(self):
+        before = stored("surface.json")["commands"]
+        now = command_lines(before)
+        self.assert_holds(now, before)
+        for command, arguments in now.items():
+            added = arguments.keys() - before[command].keys()
+            self.assertEqual([name for name in added if arguments[name]["required"]], [], command)
+
+    def test_every_config_key_is_taken_from_a_file_and_as_an_override(self):
+        file = Path("checkpoints/agent/config.yaml")  # a run stores every key
+        written = yaml.safe_load(file.read_text())
+        del written["format"]
+
+        def overrides(key, value):
+            if isinstance(value, dict):
+                return [
+                    o for name, inner in value.items() for o in overrides(f"{key}.{name}", inner)
+                ]
+            text = ",".join(value) if isinstance(value, list) else "" if value is None else value
+            return [f"{key}={text}"]
+
+        typed = [override for section in written.items() for override in overrides(*section)]
+        for config in (load_config(file), load_config(None, typed)):
+            self.assert_holds(config.model_dump(mode="json"), written)
+
+    def test_a_partial_config_means_what_its_run_stored(self):
+        for name in ("agent", "adversary"):
+            whole = load_config(f"checkpoints/{name}/config.yaml")
+            self.assertEqual(
+                load_config(f"{name}.yaml", [f"server.port={whole.server.port}"]), whole
+            )
+        load_config("config.yaml")
+
+
+class StoredDataOpens(ReleaseCase):
+    def test_the_frozen_splits_and_the_default_prompt_keep_their_hashes(self):
+        self.assertEqual(hashes(), stored("surface.json")["hashes"])
+
+    def test_scenario_files_and_exported_attacks_are_valid(self):
+        for folder, count in (("scenarios", 4), ("checkpoints/adversary/exported", 2)):
+            self.assertRegex(self.viveka("validate", folder), rf"\b{count} scenarios")
+
+    def test_a_report_draws_evaluations_and_runs_of_both_kinds(self):
+        folders = ["results/oracle", "results/coin", "checkpoints/agent", "checkpoints/adversary"]
+        self.viveka("report", *folders, "--out", "all.html")
+        page = Path("all.html").read_text()
+        logs = ("results/coin/episodes.jsonl", "checkpoints/agent/rollouts.jsonl")
+        for episode in (episode for log in logs for episode in stored(log)):
+            self.assertTrue(episode["scenario_id"] in page, episode["scenario_id"])
+        self.assertTrue("pushover" in page)
+
+    def test_rescoring_changes_nothing(self):
+        for folder in ("results/coin", "results/agent", "checkpoints/agent/dev/step-2"):
+            with self.subTest(folder):
+                self.assertIn("0 rewards and 0 outcomes changed", self.viveka("rescore", folder))
+                for file in (f"{folder}/episodes.jsonl", f"{folder}/summary.json"):
+                    self.assert_holds(read(file), stored(file))
+
+    def test_an_evaluation_resumes_to_the_same_end_and_is_gated_against_an_old_one(self):
+        keep_first_episode(out := "results/coin")
+        flags = ["--policy", "coin", "--split", "sealed", "--limit", 6, "--out", out]
+        self.assertIn("already holds 1 of 6", self.viveka("eval", *flags))
+        log = f"{out}/episodes.jsonl"
+        self.assert_holds(in_order(read(log)), in_order(stored(log)))
+        self.assertIn("FAIL", self.viveka("compare", "results/oracle", out, status=1))
