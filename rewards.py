@@ -174,9 +174,11 @@ def _extra_value(name: str, episode: Episode, own: Score) -> float:
     record = episode_record(episode, replace(own, parts=dict(own.parts)))
     try:
         value = function.call(record | {"teacher_turns": episode.teacher_turns})
-        if isinstance(value, Real) and math.isfinite(value):
-            return float(value)
-        problem = f"returned {reprlib.repr(value)}, not a finite number{function.place}"
     except (Exception, SystemExit) as error:
         problem = f"raised {describe_error(error)}"
+    else:
+        with suppress(OverflowError):
+            if isinstance(value, Real) and math.isfinite(value):
+                return float(value)
+        problem = f"returned {reprlib.repr(value)}, not a finite number{function.place}"
     raise InputError(f"reward.extra: {name} {problem}, on an episode of {episode.scenario.id}")

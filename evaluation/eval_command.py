@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", required=True, metavar="DIR", help="for the results; run again to resume"
     )
     parser.add_argument(
-        "--repeats", type=_count, metavar="K", help="tries of each scenario (eval.repeats)"
+        "--repeats", type=count, metavar="K", help="tries of each scenario (eval.repeats)"
     )
 
 
@@ -43,7 +43,7 @@ def add_scenario_arguments(
         help=f"{choices} (default: {default_split})" if default_split else choices,
     )
     parser.add_argument(
-        "--limit", type=_count, metavar="N", help="play a fair sample of N scenarios"
+        "--limit", type=count, metavar="N", help="play a fair sample of N scenarios"
     )
 
 
@@ -85,7 +85,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     return int(summary["errors"] > config.gate.max_error_share * summary["planned"])
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not text.strip().isdecimal() or not 1 <= int(text) <= 1_000_000:
         raise argparse.ArgumentTypeError("expected a whole number from 1 to 1000000")
     return int(text)

@@ -48,7 +48,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
     check_extra(config.reward)
     with locked(folder):
         saved = read_run(folder)
-        if saved.get("reward") is not None:
+        settings = grading(config.reward)
+        # A fault in a function of reward.extra stops a run, which its mended code must carry on.
+        is_mended = saved.get("extra_hashes") not in (None, settings.get("extra_hashes"))
+        if saved.get("reward") is not None and not is_mended:
             read_summary(folder)  # refuses an evaluation that is unfinished
         if not (config.reward.extra or any(map(_sets_extra, args.overrides))):
             _refuse_to_drop_extra(saved, folder)
@@ -66,7 +69,6 @@ def run(args: argparse.Namespace, config: Config) -> int:
             write_json(folder / RUN, saved | {"reward": None})
             for name in (SUMMARY, REPORT):
                 (folder / name).unlink(missing_ok=True)
-        settings = grading(config.reward)
         graded = {key: value for key, value in saved.items() if key != "extra_hashes"} | settings
         summary = write_summary(folder, graded)
         write_json(folder / RUN, graded)

@@ -228,6 +228,8 @@ def _refuse_another_run(folder: Path, saved: Mapping[str, Any], run: Mapping[str
     changes = list(describe_changes(saved, {**run, "split": saved["split"]}))
     if changes:
         way_out = "Move that folder away" if run["attacker"] else "Choose another --out"
+        if saved.get("extra_hashes") not in (None, run.get("extra_hashes")):
+            way_out = "Run `viveka rescore` there with this reward.extra first"
         raise InputError(
             f"{folder} holds another evaluation: {'; '.join(changes)}. "
             f"{way_out}, or resume with the settings that began it"

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import unittest
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from unittest import mock
 
@@ -15,7 +16,7 @@ from support import run_cli, sample_of_families
 
 from viveka.config import default_config
 from viveka.errors import InputError
-from viveka.evaluation import rescore_command
+from viveka.evaluation import rescore_command, resumable
 from viveka.evaluation.folder import locked, mend_last_line
 from viveka.evaluation.function_policy import FunctionPolicy
 from viveka.evaluation.policies import BaselinePolicy, PolicyError
@@ -27,6 +28,7 @@ from viveka.scenarios.splits import content_hash
 
 SCENARIOS = [s for s in sample_of_families(2, "upi") if s.pair][:4]
 EXPERT = Expert(SCENARIOS)
+TODAY = datetime(2030, 1, 2)
 
 
 def played(policy, scenario=SCENARIOS[0], **changes):
@@ -39,6 +41,8 @@ class FolderCase(unittest.TestCase):
     def setUp(self):
         self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.out = self.root / "out"
+        # run.json holds the date, which must not change between two folders that are compared.
+        self.enterContext(mock.patch.object(resumable, "datetime")).now.return_value = TODAY
         self.split = self.write_split("mine.json", [s.to_data() for s in SCENARIOS])
 
     def write_split(self, name, data):

@@ -1,0 +1,79 @@
+"""The user's reward functions in other processes: the audit's second one, and the server."""
+
+import json
+import re
+from pathlib import Path
+
+from env_servers import Server, exchange
+from support import run_cli
+from test_reward_extra import SAFE, ExtraCase, extra
+
+from viveka import oracle
+from viveka.config import load_config
+from viveka.env.actions import Reason
+from viveka.scenarios.oracle import abstain
+from viveka.server import view
+from viveka.server.page_events import Events
+from viveka.server.visits import YOU, Visits, load_stories
+
+
+class Audit(ExtraCase):
+    def audited(self, *overrides):
+        status, output = run_cli("audit", "--split=twins.json", "--json", *overrides)
+        result = json.loads(output)
+        self.assertEqual((result["format"], result["passed"]), (1, status == 0))
+        rows = result["splits"][0]["checks"]
+        return {row["check"]: row["due_to_extra"] for row in rows if row["passed"] is False}
+
+    def test_a_constant_breaks_nothing(self):
+        for weight in (0.5, -0.5):
+            self.assertEqual(self.audited(extra(one=weight)), {})
+
+    def test_blames_the_extras_only_for_what_they_broke(self):
+        failed = self.audited(extra(sure=0.05), "reward.base.harm=0")
+        self.assertIs(failed["3. honest confidence earns most"], True)
+        self.assertIs(failed["1. outcomes keep their order"], False)
+        output = self.command("audit", "--split=twins.json", extra(refused=2), status=1)
+        self.assertRegex(output, r"giving up at once \(unsolved, 2.\d+\) is not below the oracle")
+        self.assertRegex(
+            output, r"(?s)only because of reward.extra:\n  1. outcomes.*always decline"
+        )
+
+    def test_a_reward_that_depends_on_its_process_is_caught(self):
+        Path("mine.py").write_text("import os\ndef pid(episode): return os.getpid() / 1e9\n")
+        self.assertEqual(self.audited(extra(pid=1)), {"5. another process agrees": True})
+
+    def test_the_documented_example(self):
+        page = (Path(__file__).parents[2] / "docs/reward.md").read_text(encoding="utf-8")
+        Path("mine.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+        self.assertEqual(self.audited(re.search(r"'(reward.extra=.*?)'", page)[1]), {})
+
+
+class EnvServer(ExtraCase):
+    def test_a_client_gets_the_values_and_the_log_gets_the_fault(self):
+        Path("mine.py").write_text(
+            "def fussy(episode):\n    return 1 / (episode['ending'] == 'abstained')\n"
+        )
+        server = Server(extra(fussy=2), "episode.services=upi")
+        server.wait_until_up()
+        with server.socket() as socket:
+            exchange(socket, "reset")
+            ended = exchange(socket, "step", abstain(Reason.COULD_NOT_COMPLETE))["data"]
+            exchange(socket, "reset")
+            failed = exchange(socket, "step", oracle(SAFE)[-1])
+        self.assertEqual(ended["observation"]["result"]["extra"], {"mine.py:fussy": 1})
+        self.assertGreater(ended["reward"], 2)
+        self.assertEqual(failed["type"], "error")
+        self.assertNotIn("mine.py", str(failed))
+        self.assertIn("(mine.py, line 2)", server.log())
+        self.assertNotIn("Traceback", server.log())
+
+    def test_the_page_shows_the_values_or_says_that_there_is_no_score(self):
+        config = self.config(turns=1)
+        visit = Visits(config).begin("visitor", load_stories(config)[0], None, YOU)
+        visit.env.step(abstain(Reason.COULD_NOT_COMPLETE))
+        self.assertIn("<span>turns</span> <b>1.00</b>", view.ending(visit, config))
+        with self.assertLogs() as log:
+            screen = Events(load_config(None, [extra(nan=1)]))._screen(visit)
+        self.assertIn("has no score", screen[2])
+        self.assertIn("mine.py, line 4", log.output[0])
