@@ -1,5 +1,6 @@
 """The Kaggle notebook's commands, in the environment that setup.sh makes for them."""
 
+import io
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import signal
 import subprocess
 import tempfile
 import unittest
+from contextlib import redirect_stdout
 from pathlib import Path
 from unittest import mock
 
@@ -34,23 +36,37 @@ def shell(command):
     )
 
 
+def code_cells():
+    cells = json.loads((ROOT / "notebooks/kaggle.ipynb").read_text())["cells"]
+    return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+
+
 class Notebook(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.out = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         # This environment is installed with no bytecode, and compiling it takes 12 s each time.
         cls.enterClassContext(mock.patch.dict(os.environ, PYTHONDONTWRITEBYTECODE=""))
-        cells = json.loads((ROOT / "notebooks/kaggle.ipynb").read_text())["cells"]
-        first, *rest = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+        first, *cls.cells = code_cells()
         cls.names = {}
-        exec(re.sub(r"CODE = .*", f"CODE = {shlex.quote(str(ROOT))!r}", first), cls.names)
+        exec(re.sub(r"CODE = .*", f"CODE = {str(ROOT)!r}", first), cls.names)
         cls.names |= {"OUT": cls.out, "MODEL": fluent_model_dir(), "SPLIT": "--split dev --limit 4"}
         cls.names["SETTINGS"] += f" {shlex.join(TINY)}"
-        cls.commands = [line[1:] for cell in rest for line in cell.splitlines()]
-        *steps, cls.gate = (shell(command.format_map(cls.names)) for command in cls.commands)
-        for step in steps:
-            assert step.returncode == 0, f"{step.args}\n{step.stdout}"
-        cls.said = "".join(step.stdout for step in steps)
+        with redirect_stdout(said := io.StringIO()):
+            try:
+                exec("\n".join(cls.cells), cls.names)
+            except RuntimeError as error:
+                raise AssertionError(said.getvalue()) from error
+        cls.said = said.getvalue()
+
+    def test_it_finds_the_dataset_at_any_depth_and_stops_at_a_command_that_fails(self):
+        dataset = self.out / "input/datasets/someone/viveka"
+        dataset.mkdir(parents=True)
+        (dataset / "serve.sh").touch()
+        (dataset / "setup.sh").write_text("exit 3")
+        names = self.names | {"DATASETS": self.out / "input", "CODE": self.out / "code"}
+        with self.assertRaisesRegex(RuntimeError, "status 3 from: bash"):
+            exec(self.cells[0], names)
 
     def test_it_trains_on_fresh_episodes_and_says_what_it_runs_on(self):
         self.assertIn("on plain transformers and PEFT. Unsloth is not used: there is no", self.said)
@@ -75,12 +91,12 @@ class Notebook(unittest.TestCase):
         self.assertEqual(settings["base_model_name_or_path"], str(fluent_model_dir()))
 
     def test_it_gates_and_draws_the_run(self):
-        self.assertRegex(self.gate.stdout, "PASS|FAIL|INCONCLUSIVE")
+        self.assertRegex(self.said, "PASS|FAIL|INCONCLUSIVE")
         self.assertIn("t4", (self.out / "report.html").read_text())
 
     def test_sigterm_and_resume_end_where_the_unbroken_run_did(self):
-        (train,) = (command for command in self.commands if " train " in command)
-        train = train.format_map(self.names).replace("--run-name t4", "--run-name broken")
+        (cell,) = (cell for cell in self.cells if " train " in cell)
+        train = eval(cell, self.names | {"run": str}).replace("--run-name t4", "--run-name broken")
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with subprocess.Popen(shlex.split(train), **pipes) as process:
             said = next((line for line in process.stdout if line.startswith("step 1/")), "")
