@@ -82,8 +82,7 @@ class ChatFormat:
             configs.append(GenerationConfig.from_pretrained(model_name))
         declared = (getattr(config, "eos_token_id", None) for config in configs)
         ends = [id_ for ids in declared for id_ in (ids if isinstance(ids, list) else [ids])]
-        ends = [id_ for id_ in ends if id_ is not None]
-        return cls(tokenizer, system_prompt, ends, template_kwargs)
+        return cls(tokenizer, system_prompt, (i for i in ends if i is not None), template_kwargs)
 
     def opening(self, observation: str) -> list[int]:
         """The system prompt and the first observation, up to where the model writes."""

@@ -1,11 +1,12 @@
 """What each recipe makes of a toy model that seldom finishes a payment. See docs/learning.md.
 
-Run it as: python benchmarks/recipes.py [--seeds 5] [RECIPE ...]
+Run it as: python benchmarks/recipes.py [--seeds 5] [--harder] [RECIPE ...]
 """
 
 import argparse
 import re
 import sys
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -48,14 +49,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipes", nargs="*", default=list(RECIPES), help=", ".join(RECIPES))
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--harder", action="store_true", help="a worse start, and 60 steps")
     args = parser.parse_args()
-    with served(clumsy_task) as task:
+    start, steps = (partial(clumsy_task, careful=0.15), 60) if args.harder else (clumsy_task, 30)
+    with served(start) as task:
         report("start", task)
         for seed in range(args.seeds):
             for name in args.recipes:
                 role, overrides = RECIPES[name]
                 with training_as(role):
-                    run = task.train(*overrides, seed=seed)
+                    run = task.train(*overrides, f"train.max_steps={steps}", seed=seed)
                 report(f"{name}, seed {seed}", task, run)
 
 

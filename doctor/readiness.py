@@ -23,6 +23,7 @@ from ..training.checkpoints import KEPT
 from ..training.demonstrations import demonstrate
 from ..training.memory import GIB, memory_plan, model_shape
 from ..training.run import load_chat
+from ..training.trl_settings import check_trl_settings
 from .findings import Figure, Finding, Status
 
 _SCENARIOS_TRIED = 64
@@ -31,6 +32,7 @@ _SERVER_SECONDS = 5
 
 
 def examine_model(config: Config) -> Finding:
+    check_trl_settings(config)
     require_trainable(config)
     if config.train.mode == "async" and config.server.engine == "auto" and not gpu_count():
         require_playable(config)

@@ -20,7 +20,7 @@ from typing import Any
 from ..config import load_config
 from ..errors import VivekaError
 from ..evaluation.results import read_json_lines, read_summary
-from ..training.adapter_files import WEIGHTS
+from ..serving.adapter_format import WEIGHTS
 from .findings import REPORT, Figure, Finding, Status
 from .random_model import free_memory
 from .stand_in import save_stand_in

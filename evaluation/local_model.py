@@ -84,6 +84,9 @@ class LocalPolicy(Policy):
     async def __aexit__(self, *_: object) -> None:
         self._engine.stop()
 
+    def tokens_written(self) -> int:
+        return int(self._engine.metrics()["generation_tokens_total"])
+
     def start(self, scenario: Scenario, system_prompt: str, chance: random.Random) -> Player:
         return self._tokens.start(scenario, system_prompt, chance)
 

@@ -77,7 +77,7 @@ def adapts(settings: LoraConfig, layer: str) -> bool:
     """Whether PEFT would put the adapter on this linear layer."""
     if settings.target_modules == EVERY_LINEAR_LAYER:
         settings = copy(settings)
-        settings.target_modules = {layer}
+        settings.target_modules = [layer]
     try:
         return bool(check_target_module_exists(settings, layer))
     except (re.error, TypeError) as error:

@@ -13,7 +13,7 @@ from typing import NoReturn
 from ..config import Config
 from ..errors import InputError
 from ..listening import listen
-from .hardware import gpu_count, resolve_dtype, visible_devices
+from .hardware import gpu_count, require_usable_gpu, resolve_dtype, visible_devices
 from .launch import VLLM_ENVIRONMENT, max_lora_rank, vllm_arguments
 
 
@@ -28,6 +28,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     os.environ["CUDA_VISIBLE_DEVICES"] = visible_devices(
         config.server.gpu, os.environ.get("CUDA_VISIBLE_DEVICES")
     )
+    require_usable_gpu()
     gpus = gpu_count()
     if config.server.engine == "vllm" or (config.server.engine == "auto" and gpus):
         _become_vllm(config, gpus)

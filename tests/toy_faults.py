@@ -50,12 +50,12 @@ def training_as(role):
 
 @contextlib.contextmanager
 def adapter_never_swapped():
-    """The server is given the run's first adapter under every later name."""
+    """The server is given the run's first adapter under every later version's name."""
     with tempfile.TemporaryDirectory() as scratch:
         first = Path(scratch) / "first"
 
         def call(config, method, route, body, *rest):
-            if route == "/v1/load_lora_adapter":
+            if route == "/v1/load_lora_adapter" and not body["lora_name"].endswith("-proof"):
                 if not first.exists():
                     shutil.copytree(body["lora_path"], first)
                 body = body | {"lora_path": str(first)}

@@ -151,7 +151,7 @@ class _RandomAdapter:
         self._factors: list[tuple[str, Tensor, Tensor]] = []  # kind, weight, value at strength 1
         generator = torch.Generator().manual_seed(0)
         for path, layer in model.named_modules():
-            if isinstance(layer, LoraLayer):
+            if isinstance(layer, LoraLayer) and isinstance(layer, torch.nn.Module):
                 (scaling,), (rank,) = layer.scaling.values(), layer.r.values()
                 size = next(layer.get_base_layer().parameters()).std().item()
                 deviation = math.sqrt(size / (scaling * math.sqrt(rank)))

@@ -48,7 +48,7 @@ class FaultTest(unittest.TestCase):
                 "train.save_steps=2",
             ]
             output = self.train(*server, *settings, saved=1)
-        self.assertRegex(output, "ran out of memory; lower train.row_tokens")
+        self.assertRegex(output, "ran out of memory; lower episode.max_total_tokens")
 
         with in_step(4, lambda loss: loss * torch.nan):
             output = self.train("--resume", saved=2)  # step 3's weights may be to blame
