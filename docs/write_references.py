@@ -27,6 +27,13 @@ viveka config > mine.yaml                 # a commented copy to edit
 viveka config --config mine.yaml train.lr=3e-5 episode.services=upi,banking    # what results
 ```
 
+`model.chat_template_kwargs`, `reward.extra` and `train.trl` are mappings. Set one whole, as in
+`'train.trl={epsilon: 0.1}'`, or one entry at a time, as in `train.trl.epsilon=0.1`.
+
+A file that says `format: 1` keeps that format's defaults: no warm start, no demonstrations, rows of
+16,384 tokens, and scenarios that do not follow `train.seed`. To take today's, write `format: 2` or
+leave the line out.
+
 Give `serve.sh` and `train.py` the same file and overrides. A command exits 0 when all is well, 1
 when a check, a gate or a run fails, and 2 for bad usage or input."""
 
