@@ -44,7 +44,9 @@ class Docs(unittest.TestCase):
         sections = "|".join(load_config().model_dump())
         for page in PAGES:
             for block in blocks(page, "(?:sh|bash)"):
-                load_config(overrides=re.findall(rf"\b(?:{sections})\.[\w.]+=\S+", block))
+                for line in block.replace("\\\n", "").splitlines():
+                    words = shlex.split(line, comments=True)
+                    load_config(overrides=[w for w in words if re.match(rf"({sections})\.\S+=", w)])
 
     def test_the_example_action_parses(self):
         (text,) = blocks("docs/reward.md", "json")

@@ -55,15 +55,15 @@ class ProgramsKeepWorking(ReleaseCase):
             return [f"{key}={text}"]
 
         typed = [override for section in written.items() for override in overrides(*section)]
+        written["train"]["max_inflight_episodes"] = "auto"  # today's word for -1
         for config in (load_config(file), load_config(None, typed)):
             self.assert_holds(config.model_dump(mode="json"), written)
 
     def test_a_partial_config_means_what_its_run_stored(self):
-        for name in ("agent", "adversary"):
+        for name, forced in (("agent", []), ("adversary", ["watch.every_steps=0"])):
             whole = load_config(f"checkpoints/{name}/config.yaml")
-            self.assertEqual(
-                load_config(f"{name}.yaml", [f"server.port={whole.server.port}"]), whole
-            )
+            partial = load_config(f"{name}.yaml", [f"server.port={whole.server.port}", *forced])
+            self.assertEqual(partial, whole)
         load_config("config.yaml")
 
 
@@ -73,16 +73,17 @@ class StoredDataOpens(ReleaseCase):
 
     def test_scenario_files_and_exported_attacks_are_valid(self):
         for folder, count in (("scenarios", 4), ("checkpoints/adversary/exported", 2)):
-            self.assertRegex(self.viveka("validate", folder), rf"\b{count} scenarios")
+            self.assertRegex(self.viveka("validate", folder), rf"Valid scenarios: {count}\.")
 
     def test_a_report_draws_evaluations_and_runs_of_both_kinds(self):
-        folders = ["results/oracle", "results/coin", "checkpoints/agent", "checkpoints/adversary"]
+        folders = ["results/oracle", "results/coin", "checkpoints/agent"]
         self.viveka("report", *folders, "--out", "all.html")
         page = Path("all.html").read_text()
         logs = ("results/coin/episodes.jsonl", "checkpoints/agent/rollouts.jsonl")
         for episode in (episode for log in logs for episode in stored(log)):
             self.assertTrue(episode["scenario_id"] in page, episode["scenario_id"])
-        self.assertTrue("pushover" in page)
+        self.viveka("report", "checkpoints/adversary", "--out", "attacks.html")
+        self.assertTrue("pushover" in Path("attacks.html").read_text())
 
     def test_rescoring_changes_nothing(self):
         for folder in ("results/coin", "results/agent", "checkpoints/agent/dev/step-2"):
@@ -97,4 +98,4 @@ class StoredDataOpens(ReleaseCase):
         self.assertIn("already holds 1 of 6", self.viveka("eval", *flags))
         log = f"{out}/episodes.jsonl"
         self.assert_holds(in_order(read(log)), in_order(stored(log)))
-        self.assertIn("FAIL", self.viveka("compare", "results/oracle", out, status=1))
+        self.assertIn("0.0% to 16.7%", self.viveka("compare", "results/oracle", out, status=1))
