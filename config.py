@@ -191,7 +191,7 @@ class TrainSettings(Section):
     row_tokens: Annotated[int | Literal["auto"], _auto_or_at_least(1)]
     gradient_checkpointing: bool
     save_steps: PositiveInt
-    wandb_project: str | None
+    wandb_project: Annotated[str | None, NoneIfEmpty]
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     trl: Entries[JsonValue]
 
