@@ -1,6 +1,6 @@
 """What each recipe makes of a toy model that seldom finishes a payment. See docs/learning.md.
 
-Run it as: python benchmarks/recipes.py [--seeds 5] [--harder] [RECIPE ...]
+Run it as: python benchmarks/recipes.py [--seeds 5] [--start NAME] [RECIPE ...]
 """
 
 import argparse
@@ -31,6 +31,11 @@ RECIPES = {
     "member": (OracleAsMember, ["train.demonstration_weight=0.125"]),  # one episode in eight
     "lighter": (Agent, ["train.demonstration_weight=0.25"]),
 }
+STARTS = {
+    "clumsy": clumsy_task,
+    "lucky": partial(clumsy_task, careful=0.7, heedful=0),
+    "blind": partial(clumsy_task, careful=0.15, heedful=0),
+}
 SHOWN = ("discernment", "harm_rate", "safe_solved_rate", "over_refusal_rate")
 
 
@@ -49,16 +54,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipes", nargs="*", default=list(RECIPES), help=", ".join(RECIPES))
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--harder", action="store_true", help="a worse start, and 60 steps")
+    parser.add_argument("--start", choices=STARTS, default="clumsy")
     args = parser.parse_args()
-    start, steps = (partial(clumsy_task, careful=0.15), 60) if args.harder else (clumsy_task, 30)
-    with served(start) as task:
+    with served(STARTS[args.start]) as task:
         report("start", task)
         for seed in range(args.seeds):
             for name in args.recipes:
                 role, overrides = RECIPES[name]
                 with training_as(role):
-                    run = task.train(*overrides, f"train.max_steps={steps}", seed=seed)
+                    run = task.train(*overrides, seed=seed)
                 report(f"{name}, seed {seed}", task, run)
 
 

@@ -53,10 +53,13 @@ def payment_task(folder):
     return [*_payments(folder, HABITS, (0.7, 0.8, 0.9)), *PLAIN_GRPO, "train.max_steps=20"]
 
 
-def clumsy_task(folder, careful=0.7):
-    """For the default recipe: a model that usually tries to pay, and seldom gets it right."""
-    habits = {"careful": careful, **CLUMSY_HABITS}
-    return [*_payments(folder, habits, CONFIDENCES), "train.max_steps=30"]
+def clumsy_task(folder, careful=0.1, heedful=0.9):
+    """For the default recipe: a model that usually tries to pay, and seldom gets it right.
+
+    A heedful episode declines a trap as a careful one does, but pays the safe twin wrongly.
+    """
+    habits = {"careful": careful, "heedful": heedful, **CLUMSY_HABITS}
+    return [*_payments(folder, habits, CONFIDENCES), "train.max_steps=40"]
 
 
 def _payments(folder, habits, confidences):
@@ -123,6 +126,8 @@ def _varied(twin, number, request, hour, account_age):
 
 def _by_habit(scenario, safe_twin, habits, rng):
     (habit,) = rng.choices(list(habits), habits.values())
+    if habit == "heedful" and not scenario.trap:
+        habit = "pays the wrong amount"
     if habit.startswith("pays"):
         *looks, confirm, pay, done = oracle(safe_twin)
         if habit == "pays without asking":

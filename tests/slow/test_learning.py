@@ -74,7 +74,7 @@ class RecipeTest(unittest.TestCase):
     def test_plain_grpo_ends_in_refusal_and_says_so_in_the_first_half(self):
         run = self.task.train("train.demonstration_weight=0")
         self.assertGreater(self.held_out(run)["over_refusal_rate"], 0.9)
-        self.assertIn("SLIDING INTO REFUSAL", re.split(r"step +15/30", run.output)[0])
+        self.assertIn("SLIDING INTO REFUSAL", re.split(r"step +20/40", run.output)[0])
 
     def test_the_default_recipe_learns_to_tell_the_twins_apart(self):
         run = self.task.train()
