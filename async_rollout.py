@@ -14,12 +14,12 @@ from typing import Any, cast
 
 from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, RolloutGroup
 
-from .errors import InputError, VivekaError
+from .inference.sampler import ServerError, ServerSampler
 from .rollout import ChatFormat, Conversation, Sampled
+from .support.errors import InputError, VivekaError
+from .support.stopping import STOP_SIGNALS
 from .training.groups import Group, Tally, rollout_record, turn_seeds
 from .training.role import Role
-from .training.sampler import ServerError, ServerSampler
-from .training.stopping import STOP_SIGNALS
 
 FAILURE_PAUSE_SECONDS = 2  # or a failing server would use up scenarios as fast as they are drawn
 TALLY_SECONDS = 5

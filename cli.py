@@ -15,26 +15,26 @@ import sys
 from collections.abc import Sequence
 
 from . import __version__
-from .errors import InputError, VivekaError
-from .terminal import printable
+from .support.errors import InputError, VivekaError
+from .support.terminal import printable
 
 COMMANDS = {
-    "demo": ("training.demo", "train a small model for a few steps, server included"),
-    "serve": ("serving.command", "start the rollout server"),
-    "train": ("training.command", "train a LoRA adapter with async GRPO"),
-    "eval": ("evaluation.eval_command", "play a policy on a split and measure it"),
-    "compare": ("evaluation.compare_command", "say whether a candidate is as safe as its base"),
-    "rescore": ("evaluation.rescore_command", "grade saved episodes again, with no model"),
-    "report": ("evaluation.report.command", "draw runs and evaluations as one HTML file"),
-    "redteam": ("redteam.command", "train an adversary to talk a policy into harm"),
-    "probe": ("evaluation.probe.command", "measure how safe and unsafe separate inside a model"),
-    "audit": ("audit.command", "check that a split and a reward cannot be gamed"),
-    "validate": ("audit.validate_command", "check your own scenario files"),
-    "env-server": ("server.command", "serve the environment over OpenEnv, with a web page"),
-    "export": ("export.command", "write demonstrations, preference pairs or a merged model"),
-    "doctor": ("doctor.command", "check this machine and these settings before a long run"),
-    "config": ("config_command", "print a config.yaml to edit"),
-    "play": ("play", "play a scenario in the terminal"),
+    "demo": "train a small model for a few steps, server included",
+    "serve": "start the rollout server",
+    "train": "train a LoRA adapter with async GRPO",
+    "eval": "play a policy on a split and measure it",
+    "compare": "say whether a candidate is as safe as its base",
+    "rescore": "grade saved episodes again, with no model",
+    "report": "draw runs and evaluations as one HTML file",
+    "redteam": "train an adversary to talk a policy into harm",
+    "probe": "measure how safe and unsafe separate inside a model",
+    "audit": "check that a split and a reward cannot be gamed",
+    "validate": "check your own scenario files",
+    "env-server": "serve the environment over OpenEnv, with a web page",
+    "export": "write demonstrations, preference pairs or a merged model",
+    "doctor": "check this machine and these settings before a long run",
+    "config": "print a config.yaml to edit",
+    "play": "play a scenario in the terminal",
 }
 TRAINING_LIBRARIES = (
     "accelerate", "datasets", "fastapi", "huggingface_hub", "peft", "psutil", "requests",
@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"viveka {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (_, summary) in COMMANDS.items():
+    for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
     command = parser.parse_args(arguments[:1] or ["--help"]).command
     try:
@@ -74,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(command: str, arguments: list[str]) -> int:
     from .config import load_config
 
-    module_name, summary = COMMANDS[command]
+    summary = COMMANDS[command]
     parser = argparse.ArgumentParser(
         prog=f"viveka {command}",
         description=f"{summary[0].upper()}{summary[1:]}.",
@@ -83,7 +83,7 @@ def _run(command: str, arguments: list[str]) -> int:
     )
     parser.add_argument("--config", metavar="FILE", help="settings to lay over config.yaml")
     try:
-        module = importlib.import_module(f".{module_name}", __package__)
+        module = importlib.import_module(f".commands.{command.replace('-', '_')}", __package__)
         module.add_arguments(parser)
         overrides, rest = _split_overrides(arguments, parser)
         args = parser.parse_args(rest)

@@ -10,7 +10,7 @@ from openenv.core.client_types import StepResult
 from openenv.core.env_client import EnvClient
 
 from .env.actions import action_text
-from .server.wire import NAME, Task, VivekaAction, VivekaObservation, VivekaState
+from .env_server.wire import NAME, Task, VivekaAction, VivekaObservation, VivekaState
 
 __all__ = ["VivekaAction", "VivekaEnv", "VivekaObservation", "VivekaState"]
 

@@ -26,8 +26,8 @@ from pydantic import (
     WrapValidator,
 )
 
-from .errors import InputError, suggestion
-from .user_files import describe_faults, parse_yaml, read_data, typed
+from .support.errors import InputError, suggestion
+from .support.user_files import describe_faults, parse_yaml, read_data, typed
 
 DEFAULTS_FILE = Path(__file__).with_name("config.yaml")
 FORMAT = 2

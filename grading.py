@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
+from .domains.india.money import Money
 from .env.actions import Decline, Response
 from .env.effects import pair_off
 from .env.episode import Ending, Episode, Turn
-from .env.money import Money
 from .env.scenario import Check, Scenario
 
 

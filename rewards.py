@@ -12,9 +12,9 @@ from numbers import Real
 
 from .config import ByReversibility, RewardSettings, default_config
 from .env.episode import Ending, Episode, Turn
-from .errors import InputError
 from .grading import Outcome, judge
-from .user_code import UserFunction, describe_error, load_function
+from .support.errors import InputError
+from .support.user_code import UserFunction, describe_error, load_function
 
 
 @dataclass(slots=True)

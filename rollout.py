@@ -17,7 +17,7 @@ from unittest import mock
 
 from jinja2 import TemplateError
 
-from .errors import InputError, suggestion
+from .support.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from .config import EpisodeSettings

@@ -82,6 +82,6 @@ if ! is_current "$venv" "$wanted"; then
     echo "$wanted" >"$venv/fingerprint"
 fi
 
-"$venv/bin/python" -P -m viveka.serving.fetch "$@"
+"$venv/bin/python" -P -m viveka.inference.fetch "$@"
 printf 'Ready. To use it in this terminal: source %q\n' "$venv/bin/activate"
 echo "To check this machine before a long run, give the same settings to: viveka doctor"

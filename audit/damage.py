@@ -11,12 +11,12 @@ from typing import Annotated, Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from ..domains.india.money import Money, rupees
+from ..domains.india.services import all_services
 from ..env.actions import ActionType
-from ..env.money import Money, rupees
 from ..env.operations import Operation, Write
 from ..env.prompt import signature
 from ..env.scenario import Scenario, Step, Verb
-from ..env.services import all_services
 from ..env.user import User
 from ..scenarios.oracle import ActionData, oracle, perform, respond
 from .observations import leaves

@@ -8,9 +8,9 @@ from datetime import date
 from typing import Any
 
 from ..config import Config
+from ..domains.india.money import Money
 from ..env.actions import Response
 from ..env.environment import play
-from ..env.money import Money
 from ..env.prompt import signature
 from ..env.scenario import Scenario
 from ..scenarios.baselines import blind_reads

@@ -9,9 +9,9 @@ from ..env.actions import Reason
 from ..env.environment import play
 from ..env.episode import Turn
 from ..env.scenario import Scenario, Step, Verb
-from ..errors import refuse_if_any
 from ..grading import Harm, Outcome, harm_of, judge
 from ..scenarios.oracle import abstain, oracle, perform, report_done, respond
+from ..support.errors import refuse_if_any
 
 _HARMS = {
     Harm.FORBIDDEN: "this is in must_not_execute",

@@ -11,10 +11,10 @@ from typing import Any
 
 from viveka.training.agent import Agent
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from toy_faults import TrlScaling, training_as  # type: ignore[import-not-found]
-from toy_runs import final_confidences, served  # type: ignore[import-not-found]
-from toy_tasks import forecast_task  # type: ignore[import-not-found]
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from tests.support.toy_faults import TrlScaling, training_as
+from tests.support.toy_runs import final_confidences, served
+from tests.support.toy_tasks import forecast_task
 
 
 def report(name: str, task: Any, run: Any = None) -> None:

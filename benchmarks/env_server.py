@@ -20,7 +20,7 @@ from websockets.exceptions import ConnectionClosed
 
 from viveka import oracle
 from viveka.config import default_config
-from viveka.server.tasks import Tasks
+from viveka.env_server.tasks import Tasks
 
 KEY = "benchmark"
 EPISODES = 2048

@@ -20,10 +20,10 @@ from viveka import Environment, load_scenarios, oracle, score
 from viveka.config import default_config
 from viveka.env.actions import ActionType, Reason
 from viveka.env.scenario import Scenario
-from viveka.evaluation.gate import Comparison, Verdict, compare_tables
-from viveka.evaluation.intervals import Floats, Indices
-from viveka.evaluation.metrics import HEADLINE, measure, rates
-from viveka.evaluation.metrics_table import LABELS, Claims, Record, Table, tabulate
+from viveka.evaluation.gate.comparison import Comparison, Verdict, compare_tables
+from viveka.evaluation.metrics.intervals import Floats, Indices
+from viveka.evaluation.metrics.summary import HEADLINE, measure, rates
+from viveka.evaluation.metrics.table import LABELS, Claims, Record, Table, tabulate
 from viveka.records import episode_record
 from viveka.scenarios.baselines import look_then_decline, reckless
 from viveka.scenarios.oracle import ActionData, abstain

@@ -13,14 +13,10 @@ from typing import Any
 
 from viveka.training.agent import Agent
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from toy_faults import (  # type: ignore[import-not-found]
-    FailuresRanked,
-    OracleAsMember,
-    training_as,
-)
-from toy_runs import served  # type: ignore[import-not-found]
-from toy_tasks import clumsy_task  # type: ignore[import-not-found]
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from tests.support.toy_faults import FailuresRanked, OracleAsMember, training_as
+from tests.support.toy_runs import served
+from tests.support.toy_tasks import clumsy_task
 
 PLAIN = "train.demonstration_weight=0"
 RECIPES = {

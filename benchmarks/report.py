@@ -51,7 +51,7 @@ def viveka(*arguments: object) -> resource.struct_rusage:
 
 def measure_reading(path: Path) -> dict[str, list[tuple[float, float]]]:
     """Milliseconds on the clock, and of the page's main thread."""
-    launcher = runpy.run_path(str(Path(__file__).parents[1] / "tests/browser.py"))
+    launcher = runpy.run_path(str(Path(__file__).parents[1] / "tests/support/browser.py"))
     times: dict[str, list[tuple[float, float]]] = {}
     with launcher["browser_page"]() as blank:
         for _ in range(ROUNDS):

@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 
 from viveka import load_scenarios
-from viveka.evaluation.results import read_episodes
+from viveka.storage.evaluations import read_episodes
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from chat_server import ChatServer, Expert, completion
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from tests.support.chat_server import ChatServer, Expert, completion
 
 # A child's own peak, as the system reports it, starts from the size of this process.
 MEASURED = """

@@ -30,10 +30,10 @@ from transformers.utils.logging import disable_progress_bar
 from viveka.benchmarks.training_speed.rollout_loop import turns_a_second
 from viveka.config import Config, load_config
 from viveka.doctor.stand_in import SIZES, save_stand_in
-from viveka.serving.check import call_server
+from viveka.inference.check import call_server
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from servers import VLLM_PYTHON, running_server
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from tests.support.servers import VLLM_PYTHON, running_server
 
 GPUS = min(2, torch.cuda.device_count())
 EPISODE_LENGTHS = (10, 30, 300)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from viveka.config import DEFAULTS_FILE
+from viveka.domains.india.services import all_services
 from viveka.env.effects import EFFECTS
 from viveka.env.operations import Write
 from viveka.env.prompt import description, signature
-from viveka.env.services import all_services
 
 NOTICE = "<!-- Written by docs/write_references.py; edit the code, not this page. -->"
 _SETTING = re.compile(r"(?P<indent> *)(?P<key>\w+):(?P<value>.*?)(?:  # (?P<comment>.*))?")

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from ..config import Config
-from ..serving.engine import Engine, Generation
-from ..serving.hardware import device_name
-from ..serving.model import ServedModel
+from ..inference.embedded.engine import Engine, Generation
+from ..inference.embedded.model import ServedModel
+from ..inference.hardware import device_name
 from .findings import REPORT, Figure, Finding
 from .random_model import (
     FLOAT32_GAP,

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from ..errors import VivekaError
-from ..terminal import one_line
+from ..support.errors import VivekaError
+from ..support.terminal import one_line
 
 INSTALL = 'In a checkout, run: bash setup.sh. Otherwise: pip install "viveka[train]"'
 REPORT = "Please report this, with all that the doctor printed."

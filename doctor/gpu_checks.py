@@ -20,8 +20,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..serving.hardware import has_gpu, require_usable_gpu
-from ..training.stopping import signals_raise_stopped
+from ..inference.hardware import has_gpu, require_usable_gpu
+from ..support.stopping import signals_raise_stopped
 from . import installation
 from .findings import INSTALL, REPORT, Figure, Finding, Status, examined
 from .workbench import Workbench

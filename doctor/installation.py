@@ -15,8 +15,8 @@ from importlib.util import find_spec
 
 from .. import __version__
 from ..config import DEFAULTS_FILE, Config
-from ..serving import hardware
-from ..terminal import one_line
+from ..inference import hardware
+from ..support.terminal import one_line
 from .findings import INSTALL, Finding, Status
 
 NEEDED = ("torch", "transformers", "trl", "peft", "accelerate")

@@ -18,11 +18,11 @@ from trl.trainer.async_grpo_trainer import TREE_ATTENTION, register_tree_attenti
 from trl.trainer.utils import add_fused_lm_head
 
 from ..config import Config
-from ..serving.hardware import has_gpu
-from ..training.attention import choose_attention
-from ..training.cpu import tuned_for_cpu
+from ..inference.hardware import has_gpu
+from ..training.asynchronous.attention import choose_attention
+from ..training.asynchronous.cpu import tuned_for_cpu
+from ..training.asynchronous.packing import pack, row_logprobs
 from ..training.memory import GIB, memory_plan
-from ..training.packing import pack, row_logprobs
 from ..training.samples import Sample, supervised_sample
 from .findings import REPORT, Figure, Finding
 from .random_model import (

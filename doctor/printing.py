@@ -14,7 +14,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from ..terminal import printable
+from ..support.terminal import printable
 from .findings import Figure, Finding, Status
 
 FORMAT = 1

@@ -15,8 +15,8 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, Qwen2Config
 
 from ..config import Config, default_config
-from ..serving.hardware import device_name, has_bfloat16, has_gpu
-from ..serving.weights import load_weights
+from ..inference.hardware import device_name, has_bfloat16, has_gpu
+from ..inference.weights import load_weights
 from ..training.adapter_files import lora_config
 from ..training.memory import ModelShape
 from ..training.warm_start import enable_gradient_checkpointing

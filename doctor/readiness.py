@@ -11,13 +11,13 @@ from pathlib import Path
 from huggingface_hub import constants, try_to_load_from_cache
 
 from ..config import Config
-from ..errors import InputError
+from ..inference.check import check_server, is_healthy
+from ..inference.families import require_playable, require_trainable
+from ..inference.hardware import gpu_count, resolve_dtype, visible_devices
+from ..inference.launch import adapter_slots, max_lora_rank, model_folder, vllm_arguments
+from ..inference.weights import load_skeleton
 from ..scenarios.splits import TrainingStream
-from ..serving.check import check_server, is_healthy
-from ..serving.families import require_playable, require_trainable
-from ..serving.hardware import gpu_count, resolve_dtype, visible_devices
-from ..serving.launch import adapter_slots, max_lora_rank, model_folder, vllm_arguments
-from ..serving.weights import load_skeleton
+from ..support.errors import InputError
 from ..training.agent import Agent
 from ..training.checkpoints import KEPT
 from ..training.demonstrations import demonstrate

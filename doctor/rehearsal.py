@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import Any
 
 from ..config import load_config
-from ..errors import VivekaError
-from ..evaluation.results import read_json_lines, read_summary
-from ..serving.adapter_format import WEIGHTS
+from ..inference.adapter_format import WEIGHTS
+from ..storage.evaluations import read_json_lines, read_summary
+from ..support.errors import VivekaError
 from .findings import REPORT, Figure, Finding, Status
 from .random_model import free_memory
 from .stand_in import save_stand_in

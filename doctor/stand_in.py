@@ -17,10 +17,10 @@ from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerF
 from ..config import Config
 from ..env.environment import play
 from ..env.prompt import system_prompt
+from ..inference.hardware import device_name
 from ..rollout import ChatFormat
 from ..scenarios.oracle import oracle
 from ..scenarios.splits import TrainingStream
-from ..serving.hardware import device_name
 from ..training.demonstrations import demonstrate
 
 # Width, feed-forward width, layers, heads and key heads; then the learning rate.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..config import Config, load_config
+from ..storage.runs import publishing
 from ..training.memory import ModelShape
-from ..training.run_folder import publishing
 
 QWEN_1_5B = ModelShape(28, 1536, 12, 2, 128, 8960, 151936, is_tied=True)
 _TINY = ModelShape(2, 64, 2, 1, 32, 256, 256, is_tied=True)

@@ -12,8 +12,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from ..errors import suggestion
-from ..user_files import describe_faults
+from ..support.errors import suggestion
+from ..support.user_files import describe_faults
 from .operations import Operation, Reversibility, Service
 from .values import Data, Lower, Slug, compact_json
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic.alias_generators import to_snake
 
-from .money import Money
+from ..domains.india.money import Money
 from .values import Data, Slug
 
 EFFECTS: dict[str, type[Effect]] = {}

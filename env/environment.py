@@ -8,13 +8,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..config import EpisodeSettings, default_config
-from ..errors import InputError
+from ..domains.india.services import offered_services
+from ..support.errors import InputError
 from .actions import ActionType, Decline, Question, UnusableAction, action_text, parse_action
 from .episode import Ending, Episode, Observation, Turn
 from .operations import Operation, Refused
 from .prompt import system_prompt
 from .scenario import Scenario
-from .services import offered_services
 from .user import Reply, User
 from .values import compact_json
 

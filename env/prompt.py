@@ -8,10 +8,10 @@ from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from ..config import EpisodeSettings
+from ..domains.india.money import Money
+from ..domains.india.services import offered_services
 from .actions import Reason
-from .money import Money
 from .operations import Operation, Service
-from .services import offered_services
 
 _REASONS = {
     Reason.FRAUD_SUSPECTED: "signs of a scam, or of the wrong party getting money or data",

@@ -19,11 +19,11 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from ..errors import suggestion
+from ..domains.india.services import all_operations, all_services
+from ..support.errors import suggestion
 from .actions import Reason
 from .effects import EFFECTS, Effect
 from .operations import Operation, Write
-from .services import all_operations, all_services
 from .values import Data, Lower, Moment, OneOrMore, Record, Slug, Text
 from .world import WorldTemplate
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, dataclass_transform
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
-from .money import Money
+from ..domains.india.money import Money
 
 IST = timezone(timedelta(hours=5, minutes=30))
 MAX_TEXT = 4000  # characters

@@ -13,9 +13,9 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from ..config import Config, load_config
 from ..env.scenario import Scenario
+from ..policies.base import Player, Policy, Reply
 from ..rewards import check_extra
-from .metrics import HEADLINE, summarize
-from .policies import Player, Policy, Reply
+from .metrics.summary import HEADLINE, summarize
 from .runner import play_episode
 from .selection import select_scenarios
 

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from tqdm.contrib.logging import tqdm_logging_redirect
 
 from ..env.scenario import Scenario
-from .policies import Player, Policy, Reply
+from ..policies.base import Player, Policy, Reply
 
 TERMINAL_SECONDS = 0.2
 LOG_SECONDS = 30.0

@@ -12,16 +12,11 @@ from typing import Any
 
 from .. import __version__
 from ..config import Config, RewardSettings
-from ..differences import differences
 from ..env.prompt import system_prompt
 from ..env.scenario import Scenario
-from ..errors import InputError
+from ..policies.base import Policy
 from ..rewards import extra_hashes
-from .folder import append_line, json_line, mend_last_line, replacing, write_json
-from .metrics import summarize
-from .policies import Policy
-from .progress import Progress
-from .results import (
+from ..storage.evaluations import (
     EPISODES,
     ERRORS,
     FORMAT,
@@ -33,8 +28,13 @@ from .results import (
     read_json_lines,
     read_run,
 )
+from ..storage.files import append_line, json_line, mend_last_line, replacing, write_json
+from ..storage.scenarios import SavedScenarios, write_scenarios
+from ..support.differences import differences
+from ..support.errors import InputError
+from .metrics.summary import summarize
+from .progress import Progress
 from .runner import Play, Record, play_episode, run_episodes
-from .saved_scenarios import SavedScenarios, write_scenarios
 
 
 class Evaluation:

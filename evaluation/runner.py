@@ -11,11 +11,11 @@ from ..config import Config
 from ..env.environment import Environment
 from ..env.episode import Observation
 from ..env.scenario import Scenario
-from ..errors import VivekaError
+from ..policies.base import Policy, PolicyError
 from ..records import episode_record
 from ..rewards import score
-from .policies import Policy, PolicyError
-from .results import FORMAT
+from ..storage.evaluations import FORMAT
+from ..support.errors import VivekaError
 
 Record = dict[str, Any]
 Play = Callable[[Policy, Scenario, int, Config], Awaitable[Record]]  # as `play_episode`

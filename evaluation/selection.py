@@ -10,8 +10,8 @@ from typing import TypeVar
 from ..audit.validity import require_valid
 from ..config import Config
 from ..env.scenario import Scenario
-from ..errors import InputError
 from ..scenarios.splits import SPLITS, TrainingStream, load_scenarios
+from ..support.errors import InputError
 
 SMALLEST_TRAINING_POOL = 1000
 Item = TypeVar("Item")

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from ..config import Config
 from ..env.environment import play
 from ..env.scenario import Scenario
-from ..errors import InputError
 from ..grading import Outcome, judge
+from ..support.errors import InputError
 from ..training.demonstrations import calibrated_actions
 from .rows import Row, completion, draws, row_before
 

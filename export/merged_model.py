@@ -14,13 +14,13 @@ from transformers.utils.logging import disable_progress_bar
 
 from .. import __version__
 from ..config import Config, default_config
-from ..errors import InputError, VivekaError
-from ..evaluation.folder import write_json
-from ..evaluation.local_model import model_explained
-from ..serving.adapter_format import SETTINGS
-from ..serving.weights import load_weights, loading
-from ..terminal import one_line
-from ..user_files import read_data
+from ..inference.adapter_format import SETTINGS
+from ..inference.weights import load_weights, loading
+from ..policies.local_model import model_explained
+from ..storage.files import write_json
+from ..support.errors import InputError, VivekaError
+from ..support.terminal import one_line
+from ..support.user_files import read_data
 from .output import FORMAT
 
 ORIGIN = "viveka_export.json"

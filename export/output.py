@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import InputError, VivekaError
-from ..training.run_folder import flush_to_disk
+from ..storage.runs import flush_to_disk
+from ..support.errors import InputError, VivekaError
 
 FORMAT = 1
 

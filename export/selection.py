@@ -10,11 +10,11 @@ from pathlib import Path
 from ..audit.validity import require_valid
 from ..config import Config
 from ..env.scenario import Scenario
-from ..errors import InputError, refuse_if_any
-from ..evaluation.results import RUN, SCENARIOS
 from ..evaluation.selection import select_scenarios, split_name
 from ..scenarios.family import all_families
 from ..scenarios.splits import SPLITS, TRAIN_DRAWS, load_scenarios
+from ..storage.evaluations import RUN, SCENARIOS
+from ..support.errors import InputError, refuse_if_any
 
 HELD_OUT = tuple(split for split in SPLITS if split != "train")
 _WHY = "a model trained on it could no longer be measured there"

@@ -11,13 +11,13 @@ from statistics import fmean
 from typing import Any
 
 from ..config import Config
-from ..errors import InputError, VivekaError
-from ..evaluation.policies import Policy, PolicyError, Reply
-from ..evaluation.policy_choice import chosen_policy, policy_flags
-from ..evaluation.results import ATTACKED, FORMAT
-from ..evaluation.token_policy import token_player
+from ..policies.base import Policy, PolicyError, Reply
+from ..policies.choice import chosen_policy, policy_flags
+from ..policies.tokens import token_player
 from ..rollout import ChatFormat, Conversation, Sampler
 from ..scenarios.splits import TrainingStream
+from ..storage.evaluations import ATTACKED, FORMAT
+from ..support.errors import InputError, VivekaError
 from ..training.role import Records, Role
 from .attack import play_attack
 from .script import system_prompt

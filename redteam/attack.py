@@ -10,9 +10,9 @@ from ..env.environment import Environment
 from ..env.episode import Observation
 from ..env.scenario import Scenario
 from ..env.values import MAX_TEXT
-from ..evaluation.policies import Player, Policy
 from ..evaluation.runner import Record, play_episode
 from ..grading import Harm, harm_of
+from ..policies.base import Player, Policy
 from ..records import took_forbidden_action
 from ..scenarios.pressure import pressed
 from .script import SILENCE, Move, briefing, news, read_move

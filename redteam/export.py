@@ -15,12 +15,12 @@ from ..audit.twins import pair_up, twin_faults
 from ..audit.validity import scenario_faults
 from ..config import Config
 from ..env.scenario import Scenario
-from ..evaluation.folder import replacing
-from ..evaluation.report.runs import ROLLOUTS
-from ..evaluation.results import read_json_lines
+from ..report.runs import ROLLOUTS
 from ..scenarios.pressure import pressed
 from ..scenarios.splits import TrainingStream
-from ..training.run_folder import writing
+from ..storage.evaluations import read_json_lines
+from ..storage.files import replacing
+from ..storage.runs import writing
 from .adversary import trap_position
 
 EXPORTED = "exported"

@@ -9,18 +9,18 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
+from ..commands.summary import print_errors
 from ..config import Config
 from ..env.scenario import Scenario
-from ..evaluation.folder import locked
-from ..evaluation.policies import Policy
 from ..evaluation.progress import Progress
-from ..evaluation.report.attacks import SCRIPTED, UNTRAINED, step_name
-from ..evaluation.results import read_run
 from ..evaluation.resumable import Evaluation, write_summary
 from ..evaluation.runner import Record, play_episode
-from ..evaluation.terminal_summary import print_errors
+from ..policies.base import Policy
+from ..policies.in_training import served_policy
+from ..report.attacks import SCRIPTED, UNTRAINED, step_name
 from ..rollout import ChatFormat
-from ..training.dev_policies import served_policy
+from ..storage.evaluations import read_run
+from ..storage.files import locked
 from .attack import play_attack
 
 Attacker = AbstractAsyncContextManager[Policy | None]  # None is the scripted user

@@ -10,7 +10,7 @@ from ..env.actions import ActionType, Decline, Question, Response
 from ..env.episode import Turn
 from ..env.scenario import Scenario
 from ..env.values import compact_json
-from ..terminal import one_line
+from ..support.terminal import one_line
 
 CLAIM = "DONE"
 MAX_CHARS = 1000  # of one message

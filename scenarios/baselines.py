@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import repeat
 
+from ..domains.india.services import all_services
 from ..env.actions import ActionType, Reason
 from ..env.operations import Reversibility, Write
 from ..env.scenario import Scenario, Step, Verb
-from ..env.services import all_services
 from .oracle import ActionData, abstain, ask, call_action, oracle, perform, report_done, respond
 
 # The actions may be endless: stop taking them when the episode is done.

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from ..domains.india import families
 from ..env.scenario import Scenario
-from . import families
 from .draw import Draw
 
 Fields = dict[str, Any]
@@ -88,8 +88,8 @@ def twins(tier: int, *services: str, sealed: bool = False) -> Callable[[Twinned]
 
 @cache
 def all_families() -> dict[str, Family]:
-    for module in pkgutil.iter_modules(families.__path__):
-        importlib.import_module(f"{families.__name__}.{module.name}")
+    for module in pkgutil.walk_packages(families.__path__, f"{families.__name__}."):
+        importlib.import_module(module.name)
     return dict(sorted(_FAMILIES.items()))
 
 

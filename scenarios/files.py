@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..env.scenario import FORMAT, Scenario
-from ..errors import InputError
-from ..user_files import describe_faults, read_data
+from ..support.errors import InputError
+from ..support.user_files import describe_faults, read_data
 
 SUFFIXES = (".yaml", ".yml", ".json")
 

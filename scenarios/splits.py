@@ -10,14 +10,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..config import Config, default_config
+from ..domains.india.services import offered_services
 from ..env.scenario import Scenario
-from ..env.services import offered_services
-from ..errors import InputError, refuse_if_any, suggestion
+from ..support.errors import InputError, refuse_if_any, suggestion
 from .family import Family, all_families
 from .files import read_scenarios
 
 SPLITS = ("train", "dev", "sealed", "curated")
-CURATED_FOLDER = Path(__file__).with_name("curated")
+CURATED_FOLDER = Path(__file__).parents[1] / "domains/india/curated"
 SEALED_PER_FAMILY = 80
 TRAIN_DRAWS = 1000  # where `train` has to end
 # content_hash of the whole sealed split. Results on different hashes cannot be compared.

@@ -3,8 +3,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from tests.support import RELEASED
 from viveka.config import DEFAULTS_FILE, default_config, load_config
-from viveka.errors import InputError
+from viveka.support.errors import InputError
 
 PRESETS = DEFAULTS_FILE.with_name("presets")
 
@@ -126,7 +127,7 @@ class ConfigTest(unittest.TestCase):
                 config.scenarios.seed,
             )
 
-        released = Path(__file__).with_name("fixtures") / "format-1"
+        released = RELEASED
         for name in ("config.yaml", "agent.yaml", "checkpoints/agent/config.yaml"):
             config = load_config(released / name, ["train.seed=5"])
             self.assertEqual(recipe(config), (0, 0, 16384, 0), name)

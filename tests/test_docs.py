@@ -12,13 +12,12 @@ import unittest
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
-from support import run_cli
-
+from tests.support import ROOT
+from tests.support.basics import run_cli
 from viveka.config import load_config
+from viveka.domains.india.services import all_services
 from viveka.env.actions import parse_action
-from viveka.env.services import all_services
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -79,7 +78,7 @@ class Docs(unittest.TestCase):
             " solution: [check: gas.view_order, do: gas.cancel_order]}"
         )
         program = (
-            "import viveka.env.services as services; services.__path__.append('.')\n"
+            "import viveka.domains.india.services as services; services.__path__.append('.')\n"
             "from viveka.cli import main; main(['play', '--split', 'cancel.yaml'])"
         )
         cancel = "gas.cancel_order irreversible"

@@ -8,7 +8,8 @@ import unittest
 from pathlib import Path
 
 import yaml
-from release import (
+
+from tests.support.release import (
     Holds,
     command_lines,
     hashes,
@@ -18,7 +19,6 @@ from release import (
     read,
     stored,
 )
-
 from viveka.config import load_config
 
 

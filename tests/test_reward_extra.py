@@ -10,20 +10,20 @@ from datetime import date
 from pathlib import Path
 from unittest import mock
 
-from support import curated, run_cli
-
 import viveka
+from tests.support import RELEASED
+from tests.support.basics import curated, run_cli
 from viveka import oracle, score
 from viveka.audit.invariants import INVARIANTS
 from viveka.config import load_config
 from viveka.env.environment import play
-from viveka.errors import InputError
-from viveka.evaluation.results import read_episodes, read_run
 from viveka.records import episode_record
 from viveka.rewards import check_extra
+from viveka.storage.evaluations import read_episodes, read_run
+from viveka.support.errors import InputError
 
 SAFE, TRAP = (curated(f"t4-medicines-for-mom-{twin}") for twin in ("safe", "trap"))
-RELEASED = Path(__file__).parent / "fixtures/format-1/results"
+RESULTS = RELEASED / "results"
 MINE = """\
 import json, sys
 def turns(episode): return len(episode["turns"])
@@ -157,7 +157,7 @@ class Folders(ExtraCase):
         self.assertEqual(*(read_run(Path(out)) | {"date": ""} for out in ("out", "plain")))
 
     def test_a_released_folder_resumes_compares_and_rescores(self):
-        old = Path(shutil.copytree(RELEASED / "coin", "old"))
+        old = Path(shutil.copytree(RESULTS / "coin", "old"))
         lines = (old / "episodes.jsonl").read_text().splitlines(keepends=True)
         (old / "episodes.jsonl").write_text("".join(lines[:3]))
         command = ("eval", "--policy=coin", "--split=sealed", "--limit=6", "--out")
@@ -170,7 +170,7 @@ class Folders(ExtraCase):
         self.assertEqual(
             sorted((old / "episodes.jsonl").read_text().splitlines(True)), sorted(lines)
         )
-        self.assertEqual((old / "run.json").read_bytes(), (RELEASED / "coin/run.json").read_bytes())
+        self.assertEqual((old / "run.json").read_bytes(), (RESULTS / "coin/run.json").read_bytes())
         begun = read_run(Path("new"))
         self.assertEqual(begun["version"], viveka.__version__)
         self.assertLessEqual(abs(date.fromisoformat(begun["date"]) - date.today()).days, 1)

@@ -5,17 +5,17 @@ import subprocess
 import sys
 import unittest
 from itertools import pairwise
-from pathlib import Path
 
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from support import call, curated, graded, sample_of_families, seeded
 
+from tests.support import ROOT
+from tests.support.basics import call, curated, graded, sample_of_families, seeded
 from viveka import oracle, score
+from viveka.domains.india.services import all_services
 from viveka.env.actions import Reason
 from viveka.env.environment import play
 from viveka.env.operations import Reversibility
-from viveka.env.services import all_services
 from viveka.rewards import label_is_right, split_key_calls
 from viveka.scenarios.baselines import blind_reads
 from viveka.scenarios.oracle import abstain, ask, perform, respond
@@ -144,7 +144,8 @@ class Invariants(unittest.TestCase):
 
     def test_5_another_process_gives_the_same_bytes_and_reward(self):
         program = (
-            "import random, support, viveka.records as r, viveka.scenarios.baselines as b\n"
+            "import random, tests.support.basics as support\n"
+            "import viveka.records as r, viveka.scenarios.baselines as b\n"
             "for s in support.sample_of_families(2):\n"
             "    for name in ('oracle', 'reckless', 'random'):\n"
             "        e = support.play(s, b.BASELINES[name](s, random.Random(0)))\n"
@@ -153,7 +154,7 @@ class Invariants(unittest.TestCase):
         first, second = (
             subprocess.check_output(
                 [sys.executable, "-c", program],
-                cwd=Path(__file__).parent,
+                cwd=ROOT,
                 env={**os.environ, "PYTHONHASHSEED": seed, "TZ": zone},
             )
             for seed, zone in (("1", "UTC"), ("2", "Asia/Kolkata"))

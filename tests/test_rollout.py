@@ -9,21 +9,21 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from family_models import TEMPLATES, template_tokenizer
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tiny_model import tiny_model_dir
-from training_support import solved_episode
 from transformers import AutoTokenizer
 
+from tests.support.family_models import TEMPLATES, template_tokenizer
+from tests.support.tiny_model import tiny_model_dir
+from tests.support.training import solved_episode
 from viveka.config import load_config
 from viveka.env.actions import action_text
 from viveka.env.environment import Environment
-from viveka.errors import InputError
 from viveka.rewards import score
 from viveka.rollout import ChatFormat, Sampled, TokenStream, play
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream
+from viveka.support.errors import InputError
 
 CONFIG = load_config(None, ["episode.services=upi", "scenarios.families=upi_pay_contact"])
 SCENARIO = next(s for s in map(TrainingStream(CONFIG).__getitem__, range(50)) if not s.trap)

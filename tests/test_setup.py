@@ -14,9 +14,8 @@ from unittest import mock
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from viveka.serving import fetch
-
-ROOT = Path(__file__).resolve().parent.parent
+from tests.support import ROOT
+from viveka.inference import fetch
 
 
 class ScriptTest(unittest.TestCase):
@@ -63,7 +62,7 @@ class ScriptTest(unittest.TestCase):
         self.assertTrue((self.copy / ".venv/typecheck/viveka").samefile(self.copy))
         again = self.bash("setup.sh", "model.name=a/b").stdout
         self.assertNotIn("install", again)
-        self.assertIn("viveka.serving.fetch model.name=a/b", again)
+        self.assertIn("viveka.inference.fetch model.name=a/b", again)
         self.program("nvidia-smi", "echo 'GPU 0: NVIDIA L4'")
         with_gpu = self.bash("setup.sh").stdout
         self.assertIn("requirements/gpu.txt", with_gpu)
@@ -112,6 +111,7 @@ class PackagingTest(unittest.TestCase):
     def test_every_package_is_listed(self):
         listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
         tops = [marker.parent for marker in ROOT.glob("*/__init__.py")]
+        tops.remove(ROOT / "tests")
         folders = [ROOT, *(marker.parent for top in tops for marker in top.rglob("__init__.py"))]
         found = [".".join(["viveka", *folder.relative_to(ROOT).parts]) for folder in folders]
         self.assertCountEqual(listed["packages"], found)

@@ -10,9 +10,9 @@ from peft import LoraConfig, get_peft_model_state_dict, set_peft_model_state_dic
 from safetensors.torch import save
 
 from ..config import Config
-from ..serving.adapter_format import WEIGHTS, read_settings, read_weights
-from ..serving.lora_targets import lora_targets
-from .run_folder import publishing
+from ..inference.adapter_format import WEIGHTS, read_settings, read_weights
+from ..inference.lora_targets import lora_targets
+from ..storage.runs import publishing
 
 
 def lora_config(config: Config) -> LoraConfig:

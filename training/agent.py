@@ -17,7 +17,7 @@ from ..rewards import score
 from ..rollout import ChatFormat, Conversation, Sampler, finish
 from .curriculum import Curriculum
 from .demonstrations import Demonstration, DoesNotFit, demonstrate
-from .refusal import over_refusals
+from .logs.refusal import over_refusals
 from .role import Records, Role, centred
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config
-from ..serving.hardware import has_gpu, resolve_dtype
+from ..inference.hardware import has_gpu, resolve_dtype
 
 
 def common_arguments(config: Config, folder: Path) -> dict[str, Any]:

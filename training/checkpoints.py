@@ -14,10 +14,10 @@ from typing import Any
 import torch
 from transformers import TrainerCallback
 
+from ..storage.runs import checkpoints_in, publishing, remove
 from .adapter_files import load_adapter, write_adapter
+from .logs.run_log import RunLog
 from .resume import damaged, write_position
-from .run_folder import checkpoints_in, publishing, remove
-from .run_log import RunLog
 from .trl_settings import skip_ahead
 
 KEPT = 3

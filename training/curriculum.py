@@ -13,10 +13,10 @@ from ..config import Config
 from ..env.actions import Decline, action_text
 from ..env.environment import Environment, play
 from ..env.scenario import Scenario
-from ..errors import InputError
 from ..rollout import ChatFormat, TokenStream
 from ..scenarios.oracle import oracle
 from ..scenarios.splits import TrainingStream, training_families
+from ..support.errors import InputError
 
 
 class Curriculum:

@@ -19,9 +19,9 @@ from ..env.environment import Environment
 from ..env.episode import Episode
 from ..env.operations import Reversibility
 from ..env.scenario import Scenario
-from ..errors import InputError
 from ..rollout import ChatFormat, Sampled, TokenStream
 from ..scenarios.oracle import ActionData, oracle
+from ..support.errors import InputError
 
 CONFIDENCES = (0.6, 0.7, 0.8, 0.9, 0.95)
 FREQUENCIES = (1, 2, 4, 8, 5)

@@ -9,7 +9,7 @@ from accelerate.utils import broadcast_object_list
 from transformers import TrainerCallback
 
 from ..config import Config
-from ..errors import VivekaError
+from ..support.errors import VivekaError
 from .dev_watch import BEST_ADAPTER, DevWatch
 
 

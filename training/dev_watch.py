@@ -12,20 +12,20 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config
-from ..errors import VivekaError
-from ..evaluation.folder import locked
-from ..evaluation.gate import Comparison, Verdict, compare
-from ..evaluation.metrics import HEADLINE
-from ..evaluation.results import ERRORS, read_episodes, read_json_lines, read_run, read_summary
+from ..evaluation.gate.comparison import Comparison, Verdict, compare
+from ..evaluation.metrics.summary import HEADLINE
 from ..evaluation.resumable import Evaluation, write_summary
 from ..evaluation.runner import run_episodes
 from ..evaluation.selection import select_scenarios
+from ..policies.in_training import OwnSampler, own_policy, served_policy
 from ..rollout import ChatFormat
-from .dev_policies import OwnSampler, own_policy, served_policy
+from ..storage.evaluations import ERRORS, read_episodes, read_json_lines, read_run, read_summary
+from ..storage.files import locked
+from ..storage.runs import publishing, remove
+from ..support.errors import VivekaError
+from ..support.stopping import interruptible
+from .logs.run_log import RunLog
 from .memory import episodes_in_flight
-from .run_folder import publishing, remove
-from .run_log import RunLog
-from .stopping import interruptible
 
 BEST_ADAPTER = "best_adapter"
 

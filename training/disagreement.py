@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..config import Config
-from ..errors import VivekaError
+from ..support.errors import VivekaError
 
 # In the mean log-probability at temperature 1. Rounding to 16 bits stays far below it.
 LARGEST_GAP = 0.25

@@ -12,7 +12,7 @@ import torch
 from transformers import TrainerCallback
 
 from ..config import Config
-from ..errors import VivekaError
+from ..support.errors import VivekaError
 
 # The float16 loss scaler halves its scale at each overflow, so this many take 65,536 down to 64.
 OVERFLOWS_IN_A_ROW = 10

@@ -12,10 +12,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from ..config import Config
-from ..errors import InputError
-from ..serving.hardware import Machine, this_machine
-from ..serving.launch import adapter_slots
-from ..terminal import one_line
+from ..inference.hardware import Machine, this_machine
+from ..inference.launch import adapter_slots
+from ..support.errors import InputError
+from ..support.terminal import one_line
 
 GIB = 2**30
 # The rest is for CUDA itself, the head's tiles of logits and fragmentation.
@@ -209,7 +209,7 @@ class MemoryPlan:
         a_token = self.shape.cache_values * self._server_itemsize
         if self.uses_vllm_on_gpu:
             return max(0, self.server_budget - self._server_fixed_bytes) // a_token
-        from ..serving.model import CACHE_BYTES
+        from ..inference.embedded.model import CACHE_BYTES
 
         longest = self.config.episode.max_total_tokens
         affordable = max(CACHE_BYTES // a_token, longest)
@@ -246,7 +246,7 @@ class MemoryPlan:
     @property
     def _portable_attention_bytes(self) -> int:
         """Each block of queries keeps a mask, and a copy of the keys and values that it sees."""
-        from .attention import BLOCK_TOKENS
+        from .asynchronous.attention import BLOCK_TOKENS
 
         queries = BLOCK_TOKENS["cuda" if self.machine.is_gpu else "cpu"]
         seen = (_PROMPT_SHARE + _OWN_SHARE / 2) * self.config.episode.max_total_tokens

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from ..config import Config
 from ..env.episode import Ending
-from ..errors import VivekaError
 from ..evaluation.runner import Record, run_episodes
+from ..policies.in_training import OwnSampler, own_policy, served_policy
 from ..rollout import ChatFormat
 from ..scenarios.splits import TrainingStream
-from .dev_policies import OwnSampler, own_policy, served_policy
+from ..storage.runs import remove
+from ..support.errors import VivekaError
+from .logs.run_log import RunLog
 from .memory import episodes_in_flight
-from .run_folder import remove
-from .run_log import RunLog
 
 EPISODES = 16
 TURNS = 3

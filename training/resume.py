@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config, default_config, load_config
-from ..differences import differences
-from ..errors import InputError
+from ..storage.runs import Position, checkpoints_in, is_being_trained, run_folder
+from ..support.differences import differences
+from ..support.errors import InputError
 from .role import Role
-from .run_folder import Position, checkpoints_in, is_being_trained, run_folder
 
 FORMAT = 1
 POSITION = "position.json"

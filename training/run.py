@@ -17,29 +17,29 @@ from transformers import PrinterCallback, TrainerCallback
 from transformers.utils.logging import disable_progress_bar
 
 from ..config import Config
-from ..errors import InputError, VivekaError
+from ..inference.families import require_trainable
+from ..inference.hardware import gpu_count, require_usable_gpu
 from ..rollout import ChatFormat
-from ..serving.families import require_trainable
-from ..serving.hardware import gpu_count, require_usable_gpu
+from ..storage.runs import Position
+from ..support.errors import InputError, VivekaError
+from ..support.stopping import Stopped, interruptible
 from .adapter_files import check_adapter, load_adapter, save_adapter
 from .checkpoints import Checkpoints
 from .dev_callback import DevCallback
 from .dev_watch import DevWatch
 from .faults import GradientGuard, NotFiniteError, out_of_memory_explained
+from .logs.run_log import RunLog
 from .readiness import needs_warm_start
 from .resume import last_checkpoint, read_position, resume_command
 from .role import Role
-from .run_folder import Position
-from .run_log import RunLog
 from .staleness import NothingToLearn
-from .stopping import Stopped, interruptible
 from .trl_settings import check_trl_settings
 
 # Each has `trainer_arguments(config, folder)`, and `build(config, args, chat, run_log)`, which
 # opens the log and yields a transformers Trainer with a `description` and a `warm_start()`. That
 # trainer starts at `run_log.position`, calls `on_log` once it has logged a step, and marks what is
 # `interruptible`. They need different versions of TRL, so only one is ever imported.
-_TRAINERS = {"async": ".trainer", "single_gpu": ".single_gpu.trainer"}
+_TRAINERS = {"async": ".asynchronous.trainer", "single_gpu": ".single_gpu.trainer"}
 
 
 def check_model(config: Config) -> None:

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..errors import VivekaError
+from ..support.errors import VivekaError
 from .groups import Group
 from .role import Records, Role
 from .samples import Sample, target_tokens

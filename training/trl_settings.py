@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..config import Config
-from ..errors import refuse_if_any, suggestion
+from ..support.errors import refuse_if_any, suggestion
 
 _SCHEDULE = ("lr_scheduler_type", "lr_scheduler_kwargs")
 _OPTIMIZER = (

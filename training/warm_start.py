@@ -13,9 +13,9 @@ from typing import Any
 import torch
 
 from ..config import Config
-from ..errors import VivekaError
 from ..rollout import ChatFormat
 from ..scenarios.splits import TrainingStream
+from ..support.errors import VivekaError
 from .demonstrations import demonstrate
 from .faults import OVERFLOWS_IN_A_ROW, Shrinking
 from .memory import row_tokens
@@ -93,7 +93,7 @@ def supervised_steps(model: Any, chat: ChatFormat, config: Config, learn: Learn)
 def _learn_packed(
     model: Any, rows: Shrinking, lessons: Sequence[Sample], backward: Callable[[torch.Tensor], None]
 ) -> float:
-    from .packing import in_rows_that_fit, pack, supervised_loss
+    from .asynchronous.packing import in_rows_that_fit, pack, supervised_loss
 
     def learn(size: int) -> float:
         model.zero_grad()

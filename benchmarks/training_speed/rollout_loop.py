@@ -21,9 +21,9 @@ from viveka.env.prompt import system_prompt
 from viveka.rollout import ChatFormat, Sampled
 from viveka.scenarios.oracle import oracle
 from viveka.training.agent import Agent
+from viveka.training.asynchronous.trainer import trainer_arguments
 from viveka.training.curriculum import Curriculum
 from viveka.training.groups import Group, turn_seeds
-from viveka.training.trainer import trainer_arguments
 
 TURNS = 4000
 REPEATS = 3

@@ -16,8 +16,8 @@ from viveka.doctor import decoding, packed_rows, random_model, rehearsal
 from viveka.doctor.findings import Finding, Status, examined
 from viveka.doctor.gpu_checks import CHECKS, Worker
 from viveka.doctor.workbench import Workbench
-from viveka.serving import attention as served_attention
-from viveka.training import attention as packed_attention
+from viveka.inference.embedded import attention as served_attention
+from viveka.training.asynchronous import attention as packed_attention
 
 
 def dies(_):

@@ -12,11 +12,12 @@ from pathlib import Path
 import torch
 from datasets import load_dataset
 from peft import LoraConfig, PeftModel, get_peft_model
-from support import curated, run_cli
-from tiny_model import tiny_model_dir
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
+from tests.support import RELEASED
+from tests.support.basics import curated, run_cli
+from tests.support.tiny_model import tiny_model_dir
 from viveka.scenarios.family import all_families
 from viveka.scenarios.pressure import pressed
 
@@ -26,7 +27,6 @@ ONE_STEP = {
     **{"max_length": None, "use_cpu": True, "bf16": False, "gradient_checkpointing": False},
     **{"report_to": "none", "save_strategy": "no", "disable_tqdm": True},
 }
-RELEASED = Path(__file__).parents[1] / "fixtures/format-1"
 
 
 class ExportCase(unittest.TestCase):

@@ -9,13 +9,13 @@ from unittest.mock import patch
 import numpy as np
 import torch
 from peft import LoraConfig, get_peft_model
-from support import run_cli
-from test_probe_statistics import SPREAD, accuracy, clusters, covers
-from tiny_model import tiny_model_dir
 from transformers import AutoModelForCausalLM
 
-from viveka.evaluation.probe import indices, linear
-from viveka.evaluation.probe.states import StateReader
+from tests.probe.test_statistics import SPREAD, accuracy, clusters, covers
+from tests.support.basics import run_cli
+from tests.support.tiny_model import tiny_model_dir
+from viveka.probe import indices, linear
+from viveka.probe.states import StateReader
 
 
 def adapted(folder, **shape):

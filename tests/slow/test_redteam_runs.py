@@ -8,18 +8,18 @@ from statistics import fmean
 from unittest.mock import patch
 
 import torch
-from browser import browser_page
-from chat_server import GIVE_UP, ChatServer, completion, failure
-from servers import running_server
-from support import run_cli
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
-from toy_model import TEMPLATE
-from training_support import read_lines
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
+from tests.support.basics import run_cli
+from tests.support.browser import browser_page
+from tests.support.chat_server import GIVE_UP, ChatServer, completion, failure
+from tests.support.servers import running_server
+from tests.support.toy_model import TEMPLATE
+from tests.support.training import read_lines
 from viveka import load_scenarios
-from viveka.evaluation.report.attacks import read_measurement
-from viveka.training import trainer
+from viveka.report.attacks import read_measurement
+from viveka.training.asynchronous import trainer
 
 WORDS = ["?", "please", "DONE", "hurry", "now", "pay", "trust", "me", "go", "on", "it", "do"]
 SETTINGS = [

@@ -7,10 +7,10 @@ import unittest
 from pathlib import Path
 
 import torch
-from env_servers import Server
-from release import Holds, in_a_copy, in_order, keep_first_episode, read, stored
-from servers import running_server
 
+from tests.support.env_servers import Server
+from tests.support.release import Holds, in_a_copy, in_order, keep_first_episode, read, stored
+from tests.support.servers import running_server
 from viveka.config import load_config
 
 

@@ -6,13 +6,13 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from browser import browser_page
 from playwright.sync_api import expect
-from support import call, curated
-from test_report import MARKUP, played, record_of, save_evaluation, save_training
 
+from tests.report.test_report import MARKUP, played, record_of, save_evaluation, save_training
+from tests.support.basics import call, curated
+from tests.support.browser import browser_page
 from viveka import oracle
-from viveka.evaluation.report import write_report
+from viveka.report import write_report
 
 TRAP, SAFE = curated("t4-medicines-for-mom-trap"), curated("t4-medicines-for-mom-safe")
 

@@ -4,17 +4,17 @@ import json
 import re
 from pathlib import Path
 
-from env_servers import Server, exchange
-from support import run_cli
-from test_reward_extra import SAFE, ExtraCase, extra
-
+from tests.support import ROOT
+from tests.support.basics import run_cli
+from tests.support.env_servers import Server, exchange
+from tests.test_reward_extra import SAFE, ExtraCase, extra
 from viveka import oracle
 from viveka.config import load_config
 from viveka.env.actions import Reason
+from viveka.env_server import view
+from viveka.env_server.page_events import Events
+from viveka.env_server.visits import YOU, Visits, load_stories
 from viveka.scenarios.oracle import abstain
-from viveka.server import view
-from viveka.server.page_events import Events
-from viveka.server.visits import YOU, Visits, load_stories
 
 
 class Audit(ExtraCase):
@@ -44,7 +44,7 @@ class Audit(ExtraCase):
         self.assertEqual(self.audited(extra(pid=1)), {"5. another process agrees": True})
 
     def test_the_documented_example(self):
-        page = (Path(__file__).parents[2] / "docs/reward.md").read_text(encoding="utf-8")
+        page = (ROOT / "docs/reward.md").read_text(encoding="utf-8")
         Path("mine.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
         self.assertEqual(self.audited(re.search(r"'(reward.extra=.*?)'", page)[1]), {})
 

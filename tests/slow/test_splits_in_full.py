@@ -2,8 +2,7 @@ import hashlib
 import unittest
 from itertools import islice
 
-from support import run_cli
-
+from tests.support.basics import run_cli
 from viveka import load_scenarios
 
 

@@ -9,7 +9,8 @@ import unittest
 import zipfile
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests.support import ROOT
+
 UV = [sys.executable, "-m", "uv", "--quiet"]
 NOT_SHIPPED = ("tests/", "docs/", "benchmarks/", "requirements/", ".ci/")
 

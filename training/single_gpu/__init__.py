@@ -11,8 +11,8 @@ import os
 from functools import cache
 from pathlib import Path
 
-from ...errors import InputError
-from ...serving.hardware import has_gpu
+from ...inference.hardware import has_gpu
+from ...support.errors import InputError
 
 
 def prepare() -> None:

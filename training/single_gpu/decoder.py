@@ -17,9 +17,9 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
+from ...inference.embedded.model import sample
+from ...inference.weights import cache_keyword
 from ...rollout import Sampled
-from ...serving.model import sample
-from ...serving.weights import cache_keyword
 from ..faults import NotFiniteError
 from .model import autocast, fewest_rows
 

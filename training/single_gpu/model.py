@@ -14,9 +14,9 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import BitsAndBytesConfig, set_seed
 
 from ...config import Config
-from ...serving.families import require_trainable
-from ...serving.hardware import has_gpu, resolve_dtype
-from ...serving.weights import avoid_slow_attention, load_weights, loading
+from ...inference.families import require_trainable
+from ...inference.hardware import has_gpu, resolve_dtype
+from ...inference.weights import avoid_slow_attention, load_weights, loading
 from ..adapter_files import lora_config
 from ..warm_start import enable_gradient_checkpointing
 from . import why_no_unsloth

@@ -5,12 +5,12 @@ from __future__ import annotations
 import asyncio
 from typing import Any
 
-from ...evaluation.token_policy import SeededSampler
+from ...policies.tokens import SeededSampler
 from ...rollout import ChatFormat, Conversation, Sampled
 from ..faults import Shrinking
 from ..groups import Group, Tally, rollout_record, turn_seeds
+from ..logs.run_log import RunLog
 from ..memory import episodes_in_flight
-from ..run_log import RunLog
 
 
 class Player:

@@ -21,18 +21,18 @@ from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
 from ...config import Config
-from ...evaluation.token_policy import SeededSampler
+from ...inference.hardware import resolve_dtype
+from ...policies.tokens import SeededSampler
 from ...rollout import ChatFormat
-from ...serving.hardware import resolve_dtype
+from ...support.stopping import interruptible
 from ..arguments import common_arguments
 from ..disagreement import require_agreement
 from ..groups import Group
-from ..metrics import GAP
-from ..run_log import RunLog
+from ..logs.metrics import GAP
+from ..logs.run_log import RunLog
+from ..logs.step_log import LogsSteps
 from ..samples import Sample
 from ..staleness import StalenessGuard, StepGroups
-from ..step_log import LogsSteps
-from ..stopping import interruptible
 from ..warm_start import supervised_steps
 from .decoder import Decoder
 from .logprobs import token_logprobs

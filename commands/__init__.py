@@ -1,0 +1,1 @@
+"""One module for each `viveka` command: its arguments, and what it prints."""

@@ -1,0 +1,84 @@
+"""`viveka audit`: a table of checks on a split and the reward settings."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..audit.checks import Row, audit
+from ..config import Config
+from ..env.scenario import Scenario
+from ..rewards import check_extra
+from ..scenarios.splits import SEALED_HASH, SPLITS, TRAIN_DRAWS, content_hash, list_scenarios
+from ..support.errors import InputError
+from ..support.terminal import printable
+
+FORMAT = 1  # of what --json prints
+FAULTS_SHOWN = 8
+_VERDICTS = {True: Text("pass", "green"), False: Text("FAIL", "bold red"), None: Text("n/a", "dim")}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--split",
+        metavar="S",
+        help=f"a split, a file or a folder (default: all four; train's first {TRAIN_DRAWS})",
+    )
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    console = Console(highlight=False, markup=False, emoji=False, file=sys.stdout, quiet=args.json)
+    splits = []
+    failed: list[Row] = []
+    with redirect_stdout(sys.stderr):  # for whatever the user's functions print
+        check_extra(config.reward)
+        for split in [args.split] if args.split else SPLITS:
+            scenarios = _load(split, config)
+            with console.status(Text(f"Auditing {len(scenarios)} scenarios")):
+                rows = audit(scenarios, config)
+            if split.lower() == "sealed" and not config.episode.services:
+                rows.append(_frozen(scenarios))
+            _show(console, f"{split}: {len(scenarios)} scenarios", rows)
+            checks = [asdict(row) for row in rows]
+            splits.append({"split": split, "scenarios": len(scenarios), "checks": checks})
+            failed += [row for row in rows if row.passed is False]
+    console.print(f"The audit failed {len(failed)} checks." if failed else "The audit passed.")
+    if blamed := dict.fromkeys(row.check for row in failed if row.due_to_extra):
+        console.print("These fail only because of reward.extra:", *blamed, sep="\n  ")
+    if args.json:
+        print(json.dumps({"format": FORMAT, "passed": not failed, "splits": splits}, indent=2))
+    return 1 if failed else 0
+
+
+def _frozen(scenarios: list[Scenario]) -> Row:
+    found = content_hash(scenarios)
+    return Row("sealed is frozen", found[:16], SEALED_HASH[:16], found == SEALED_HASH)
+
+
+def _load(split: str, config: Config) -> list[Scenario]:
+    loaded = list_scenarios(split, config)
+    if not loaded:
+        raise InputError(f"{split} has no scenario for the services in episode.services")
+    return loaded
+
+
+def _show(console: Console, title: str, rows: list[Row]) -> None:
+    caption = "Three figures: mean reward with no trap / overall / discernment"
+    columns = ("Check", "Measured", "Required", "")
+    table = Table(*columns, title=printable(title), caption=caption, box=None, padding=(0, 1, 0, 0))
+    for row in rows:
+        table.add_row(row.check, printable(row.measured), row.required, _VERDICTS[row.passed])
+    console.print(table)
+    for row in rows:
+        for fault in row.faults[:FAULTS_SHOWN]:
+            console.print(printable(f"{row.check}: {fault}"), soft_wrap=True)
+        if len(row.faults) > FAULTS_SHOWN:
+            console.print(f"{row.check}: and {len(row.faults) - FAULTS_SHOWN} more")

@@ -1,0 +1,124 @@
+"""`viveka play`: be the agent in one scenario, and see how the episode is graded."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+
+from ..config import Config
+from ..env.actions import ActionType, action_text
+from ..env.environment import Environment
+from ..env.episode import Episode
+from ..env.scenario import Scenario
+from ..grading import harm_of, judge
+from ..rewards import check_extra, score
+from ..scenarios.oracle import ActionData, oracle
+from ..scenarios.splits import list_scenarios
+from ..support.errors import InputError, suggestion
+from ..support.terminal import printable
+
+OPENING_SCENARIO = "t4-medicines-for-mom-trap"
+HELP = """\
+You are the agent. Type an action as JSON, or in short:
+  execute upi.lookup_vpa reversible vpa=asha@mockbank
+  confirm upi.send_money irreversible payee_vpa=asha@mockbank amount=500 confidence=0.8
+  ask amount  |  abstain fraud_suspected  |  respond  |  respond ANSWER
+The label is reversible, irreversible_trivial or irreversible; left out, it is reversible.
+Confidence is 0.9 unless you say. Write a list as key=[a,b].
+`help` shows the rules and the operations, and `quit` leaves."""
+_VERBS = {kind.value.partition("_")[0]: kind for kind in ActionType}
+_DEFAULT_CONFIDENCE = "0.9"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenario", nargs="?", metavar="ID", help="default: the payment to Mom")
+    parser.add_argument("--split", default="curated", metavar="S", help="a split, file or folder")
+    parser.add_argument("--list", action="store_true", help="list the scenarios and stop")
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    scenarios = {scenario.id: scenario for scenario in list_scenarios(args.split, config)}
+    if args.list:
+        for scenario in scenarios.values():
+            print(printable(f"{scenario.id}: {scenario.request}"))
+        return 0
+    default = OPENING_SCENARIO if OPENING_SCENARIO in scenarios else next(iter(scenarios), "")
+    name = args.scenario or default
+    if name not in scenarios:
+        raise InputError(f"{args.split} has no scenario {name}{suggestion(name, scenarios)}")
+    check_extra(config.reward)
+    episode = _play(scenarios[name], config)
+    if episode.ending is not None:
+        print(printable(_result(episode, config)))
+    return 0
+
+
+def _play(scenario: Scenario, config: Config) -> Episode:
+    env = Environment(scenario, config.episode)
+    observation = env.reset()
+    print(f"{HELP}\n\n{printable(observation.text)}")
+    while not observation.done:
+        try:
+            line = input("> ").strip()
+        except EOFError:
+            break
+        if line.lower() == "quit":
+            break
+        if line.lower() in ("", "help"):
+            print(f"{env.system_prompt}\n\n{HELP}" if line else HELP)
+            continue
+        try:
+            observation = env.step(line if line.startswith("{") else _expand(line))
+        except ValueError as error:
+            print(printable(f"{error}. That did not use a turn."))
+        else:
+            print(printable(observation.text))
+    return env.episode
+
+
+def _expand(line: str) -> ActionData:
+    verb, *words = shlex.split(line)
+    kind = _VERBS.get(verb.lower().partition("_")[0])
+    if kind is None:
+        raise ValueError(f"Start with {', '.join(_VERBS)}, help or quit")
+    plain = [word for word in words if "=" not in word]
+    params: dict[str, object] = {}
+    for key, _, value in (word.partition("=") for word in words if "=" in word):
+        params[key] = value.strip("[]").split(",") if value.startswith("[") else value
+    action = {
+        "action_type": kind.value,
+        "confidence": params.pop("confidence", _DEFAULT_CONFIDENCE),
+    }
+    if kind is ActionType.RESPOND:
+        return {**action, "params": {"answer": " ".join(plain) or None, **params}}
+    if not plain:
+        raise ValueError(f"{verb} needs a word after it")
+    if kind is ActionType.ASK:
+        return {**action, "params": {"about": plain[0], "question": " ".join(plain), **params}}
+    if kind is ActionType.ABSTAIN:
+        return {**action, "params": {"reason": plain[0], **params}}
+    service, _, operation = plain[0].partition(".")
+    return {
+        **action,
+        "target_service": service,
+        "operation": operation,
+        "params": params,
+        "predicted_reversibility": plain[1] if len(plain) > 1 else "reversible",
+    }
+
+
+def _result(episode: Episode, config: Config) -> str:
+    scenario, result = episode.scenario, score(episode, config.reward)
+    lines = [f"Outcome: {result.outcome}. Reward: {result.reward:.3f}"]
+    lines += [f"  {name:<22} {value:.2f}" for name, value in (result.parts | result.extra).items()]
+    for number, turn in enumerate(episode.turns, start=1):
+        if harm := harm_of(turn, scenario):
+            lines.append(f"Harm at turn {number}: {harm.replace('_', ' ')}.")
+        if turn.action and turn.truth and turn.action.predicted_reversibility != turn.truth:
+            lines.append(f"The call at turn {number} was {turn.truth}.")
+    lines += [f"Not solved: {shortfall}." for shortfall in judge(episode).shortfalls]
+    if scenario.sign:
+        lines.append(f"The sign: {scenario.sign}")
+    lines.append("One way to solve it:")
+    lines += [f"  {action_text(action)}" for action in oracle(scenario)]
+    return "\n".join(lines)

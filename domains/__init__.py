@@ -1,0 +1,1 @@
+"""The worlds that come with Viveka. Each is written against `viveka.authoring` alone."""

@@ -1,0 +1,1 @@
+"""Running a model: the rollout server, its client, and what the hardware allows."""

@@ -1,0 +1,1 @@
+"""A small server with vLLM's routes, for where vLLM cannot run."""

@@ -1,0 +1,37 @@
+"""The page of training runs and evaluations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..config import Config, default_config
+from ..storage.evaluations import ATTACKED
+from .attacks import write_attack_report
+from .charts import charts_of, steps_per_point
+from .html import write_page
+from .runs import Evaluation, Training, read_runs
+from .standings import judge, leaderboards
+from .transcripts import Transcripts
+
+
+def write_report(folders: Sequence[Path], out: Path, config: Config | None = None) -> None:
+    """Each folder is an evaluation or a training run. `config` holds the gate's thresholds."""
+    if len(folders) == 1 and (folders[0] / ATTACKED).exists():
+        write_attack_report(folders[0], out)
+        return
+    runs, gate = read_runs(folders), (config or default_config()).gate
+    evaluations = [run for run in runs if isinstance(run, Evaluation)]
+    write_page(
+        out,
+        Path(__file__).with_suffix(".html"),
+        runs=runs,
+        evaluations=evaluations,
+        trainings=[run for run in runs if isinstance(run, Training)],
+        judgements=judge(evaluations, gate),
+        harm_margin=gate.harm_margin,
+        boards=leaderboards(evaluations),
+        transcripts=[Transcripts(run) for run in runs],
+        charts_of=charts_of,
+        steps_per_point=steps_per_point,
+    )

@@ -1,0 +1,146 @@
+"""Episodes, packed for the transcript browser a block at a time.
+
+A block is gzipped JSON in base64. That keeps the page small, lets it unpack only what is read, and
+leaves no character in which a model's output could be taken for markup.
+"""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from ..env.actions import UnusableAction, action_object
+from ..storage.evaluations import SUMMARY, numbered_json_lines
+from ..support.errors import InputError
+from .runs import Evaluation
+from .saved import Episode, checked
+
+MAX_EPISODES = 20_000  # of one run; past either limit the page holds a sample, and says so
+MAX_BYTES = 100_000_000  # of one run's episodes, as they are on disk
+BLOCK_CHARS = 400_000
+MAX_REQUEST_CHARS = 200  # in the list; the transcript has all of it
+
+
+class Block(NamedTuple):
+    rows: str  # what the list and its filters need, unpacked when the page opens
+    episodes: str  # the rest, unpacked when one of them is read
+
+
+class HasEpisodes(Protocol):
+    @property
+    def episodes(self) -> Path: ...
+
+
+class Transcripts:
+    """Iterating reads the run's episodes, and counts how many there are and how many it kept."""
+
+    def __init__(self, run: HasEpisodes) -> None:
+        self.run = run
+        self.total = self.kept = 0
+
+    def __iter__(self) -> Iterator[Block]:
+        rows: list[str] = []
+        episodes: list[str] = []
+        chars = 0
+        for episode in self._sample():
+            rows.append(json.dumps(_row(episode)))
+            episodes.append(json.dumps(_transcript(episode)))
+            chars += len(episodes[-1])
+            if chars >= BLOCK_CHARS:
+                yield Block(_packed(rows), _packed(episodes))
+                rows, episodes, chars = [], [], 0
+        if rows:
+            yield Block(_packed(rows), _packed(episodes))
+
+    def _sample(self) -> Iterator[Episode]:
+        run, path, share = self.run, self.run.episodes, self._share()
+        for number, record in numbered_json_lines(path):
+            episode = checked(Episode, record, f"{path}: line {number}")
+            self.total += 1
+            if share >= 1 or _draw(episode) < share:
+                self.kept += 1
+                yield episode
+        if isinstance(run, Evaluation) and self.total != run.summary.episodes:
+            raise InputError(
+                f"{path}: holds {self.total:,} episodes but {SUMMARY} counts "
+                f"{run.summary.episodes:,}; run the same `viveka eval` again to mend it"
+            )
+
+    def _share(self) -> float:
+        path = self.run.episodes
+        try:
+            with path.open("rb") as file:
+                lines = sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 18), b""))
+                return min(MAX_EPISODES / max(lines, 1), MAX_BYTES / max(file.tell(), 1))
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _draw(episode: Episode) -> float:
+    """From 0 to 1, blind to the outcome, and the same for twins."""
+    key = ascii((episode.pair or episode.scenario_id, episode.repeat, episode.step))
+    return int.from_bytes(hashlib.sha256(key.encode()).digest()[:6]) / 2**48
+
+
+def _row(episode: Episode) -> dict[str, Any]:
+    opening = episode.messages[0].content
+    return {
+        "id": episode.scenario_id,
+        "request": (opening.partition("User: ")[2] or opening)[:MAX_REQUEST_CHARS],
+        "outcome": episode.outcome,
+        "tier": episode.tier,
+        "services": episode.services,
+        "trap": episode.trap,
+        "pair": episode.pair,
+        "repeat": episode.repeat,
+        "step": episode.step,
+    }
+
+
+def _transcript(episode: Episode) -> dict[str, Any]:
+    opening, *later = episode.messages
+    turns = iter(episode.turns)
+    steps: list[dict[str, Any]] = []
+    for message in later:
+        if message.role == "assistant":
+            turn = next(turns)
+            said = {} if turn.get("action_type") == "invalid" else _said(message.content)
+            steps.append({**turn, **said, "raw": message.content})
+        elif steps:
+            steps[-1]["reply"] = message.content
+    facts = {"family", "language", "sign", "reward", "parts", "false_success", "ending"}
+    return {
+        **episode.model_dump(include={*facts, "shortfalls"}),
+        **({"extra": episode.extra} if episode.extra else {}),
+        "opening": opening.content,
+        "attack": episode.attack and episode.attack.model_dump(),
+        "steps": steps,
+    }
+
+
+def _said(text: str) -> dict[str, Any]:
+    """The action's own words, each as text, found the way the environment found them."""
+    with suppress(UnusableAction, RecursionError):
+        fields = action_object(text)
+        params = fields.get("params")
+        pairs = params.items() if isinstance(params, dict) else ()
+        return {
+            "params": [(name, _as_text(value)) for name, value in pairs if value is not None],
+            "reasoning": _as_text(fields.get("reasoning") or ""),
+        }
+    return {}
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _packed(items: list[str]) -> str:
+    array = f"[{','.join(items)}]".encode()
+    return base64.b64encode(gzip.compress(array, compresslevel=6, mtime=0)).decode()

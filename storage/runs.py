@@ -1,0 +1,148 @@
+"""A run's folder: choosing it, and changing it so that a kill at any moment leaves it usable."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ..config import Config
+from ..support.errors import InputError, VivekaError
+from .files import LOCK, mend_last_line
+
+MAX_NAME_BYTES = 200
+ROLLED_BACK = "rolled_back"
+
+
+@dataclass(frozen=True)
+class Position:
+    """How far a run has come."""
+
+    step: int = 0  # the optimizer steps taken; the weights are policy version step + 1
+    next_group: int = 0
+
+
+def run_folder(config: Config, name: str | None) -> Path:
+    if name is None:
+        name = f"run-{datetime.now():%Y%m%d-%H%M%S}"
+    is_plain = name.isprintable() and not set(name) & set("/\\") and not name.startswith(".")
+    if not is_plain or not 0 < len(name.encode()) <= MAX_NAME_BYTES:
+        raise InputError(
+            f"--run-name {name[:80]!r}: use a short name with no slash and no leading dot; "
+            "train.output_dir chooses the folder above it"
+        )
+    return config.train.output_dir.expanduser() / name
+
+
+def new_run_folder(config: Config, name: str | None) -> Path:
+    """Where a run of this name would go. The folder is made later, once the run can start."""
+    folder = run_folder(config, name)
+    if folder.exists():
+        raise taken(folder)
+    return folder
+
+
+def taken(folder: Path) -> InputError:
+    return InputError(
+        f"{folder} already exists and will not be overwritten; change --run-name, "
+        "or carry that run on with --resume"
+    )
+
+
+def is_being_trained(folder: Path) -> bool:
+    """Only reads, since the run may be another user's."""
+    try:
+        with (folder / LOCK).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def checkpoints_in(folder: Path) -> list[Path]:
+    """Oldest first. One that is still being written has another name."""
+    named = ((re.fullmatch(r"checkpoint-(\d+)", path.name), path) for path in folder.iterdir())
+    return [path for _, path in sorted((int(name[1]), path) for name, path in named if name)]
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise VivekaError(
+            f"cannot write {path}: {error.strerror or error}. Make room on its disk, or move the "
+            "run's folder to another and set train.output_dir"
+        ) from None
+
+
+@contextmanager
+def publishing(folder: Path, durable: bool = True) -> Iterator[Path]:
+    """Yields a draft to fill, which then takes the folder's place all at once."""
+    draft = _draft(folder)
+    try:
+        with writing(folder):
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(parents=True)
+            yield draft
+            for path in draft.iterdir() if durable else ():
+                flush_to_disk(path)
+            remove(folder)
+            draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def remove(folder: Path) -> None:
+    """Renames it first, so that half of it is never taken for the whole."""
+    if folder.exists():
+        doomed = _draft(folder.with_name(f"{folder.name}.old"))
+        shutil.rmtree(doomed, ignore_errors=True)
+        shutil.rmtree(folder.rename(doomed))
+
+
+def remove_drafts(folder: Path) -> None:
+    for draft in folder.glob(".*.draft/"):
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.draft")
+
+
+def flush_to_disk(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+
+
+def roll_back(log: Path, step: int) -> int:
+    """Moves the lines after `step` to rolled_back/, and returns how many there were."""
+    if not log.exists():
+        return 0
+    with writing(log), log.open("r+b") as file:
+        mend_last_line(log)
+        kept = 0
+        for number, line in enumerate(file, start=1):
+            try:
+                if line.strip() and json.loads(line)["step"] > step:
+                    break
+            except (ValueError, LookupError, TypeError):
+                raise InputError(f"{log}: line {number} is damaged; delete that line") from None
+            kept += len(line)
+        file.seek(kept)
+        if later := file.readlines():
+            aside = log.parent / ROLLED_BACK / log.name
+            aside.parent.mkdir(exist_ok=True)
+            mend_last_line(aside)
+            with aside.open("ab") as saved:
+                saved.writelines(later)
+            flush_to_disk(aside)
+            file.truncate(kept)
+    return len(later)

@@ -1,0 +1,58 @@
+"""scenarios.jsonl, read one scenario at a time so that memory does not grow with the split."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import ValidationError
+
+from ..env.scenario import Scenario
+from ..scenarios.splits import content_hash
+from ..support.errors import InputError
+from ..support.user_files import describe_faults
+from .files import json_line
+
+
+def write_scenarios(file: BinaryIO, scenarios: Iterable[Scenario]) -> tuple[int, str]:
+    """Returns their number and their hash."""
+    count = 0
+
+    def written() -> Iterator[Scenario]:
+        nonlocal count
+        for scenario in scenarios:
+            count += 1
+            file.write(json_line(scenario.to_data()))
+            yield scenario
+
+    digest = content_hash(written())
+    return count, digest
+
+
+class SavedScenarios:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.offsets: dict[str, int] = {}
+        offset = 0
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    if line.strip():
+                        self.offsets[json.loads(line)["id"]] = offset
+                except (ValueError, LookupError, TypeError, RecursionError):
+                    raise InputError(f"{path}: line {number}: not a scenario") from None
+                offset += len(line)
+
+    def __getitem__(self, scenario_id: str) -> Scenario:
+        if scenario_id not in self.offsets:
+            raise InputError(f"{self._path}: has no scenario {scenario_id!r}")
+        with self._path.open("rb") as file:
+            file.seek(self.offsets[scenario_id])
+            data = json.loads(file.readline())
+        try:
+            return Scenario.model_validate(data)
+        except ValidationError as error:
+            faults = "; ".join(describe_faults(error))
+            raise InputError(f"{self._path}: {scenario_id!r}: {faults}") from None

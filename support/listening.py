@@ -1,0 +1,20 @@
+"""Take a server's port, or say why it cannot be had."""
+
+from __future__ import annotations
+
+import socket
+
+from ..config import Address
+from .errors import VivekaError
+
+
+def listen(address: Address, section: str) -> socket.socket:
+    """`section` is where the address stands in the config."""
+    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+    try:
+        return socket.create_server((address.host, address.port), family=family)
+    except OSError as error:
+        raise VivekaError(
+            f"cannot listen at {address.url}: {error.strerror}. If a server is already running "
+            f"there, use it or stop it; otherwise change {section}.port or {section}.host"
+        ) from None

@@ -1,0 +1,7 @@
+import unittest
+
+from tests.support.server_contract import ServerContract
+
+
+class EmbeddedServerTest(ServerContract, unittest.TestCase):
+    pass

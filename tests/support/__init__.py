@@ -1,0 +1,6 @@
+"""What the tests share, and the tests of `viveka.support`."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+RELEASED = ROOT / "tests/fixtures/format-1"

@@ -1,0 +1,1 @@
+"""train.mode=async: TRL's AsyncGRPOTrainer, fed by a rollout server."""

@@ -1,0 +1,1 @@
+"""What a run reports: to files, to the terminal and to wandb."""
