@@ -14,6 +14,7 @@ from typing import Any, cast
 
 from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, RolloutGroup
 
+from .env.plugins import authors_fault
 from .inference.sampler import ServerError, ServerSampler
 from .rollout import ChatFormat, Conversation, Sampled
 from .support.errors import InputError, VivekaError
@@ -107,6 +108,10 @@ class EpisodeLoop(AsyncRolloutLoop):
         except VivekaError as error:
             group.failures.append(str(error))
             await self._pause()
+        except Exception as error:
+            if (fault := authors_fault(error)) is None:
+                raise
+            self._to_trainer.put_nowait(fault)
         else:
             group.episodes.append(rollout_record(record, tokens, oldest_version))
             self._streams[group_id].append(tokens)

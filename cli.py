@@ -66,6 +66,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except VivekaError as error:
         print(printable(f"viveka {command}: {error}"), file=sys.stderr)
         return error.exit_status
+    except Exception as error:
+        from .env.plugins import authors_fault
+
+        if (fault := authors_fault(error)) is None:
+            raise
+        print(printable(f"viveka {command}: {fault}"), file=sys.stderr)
+        return fault.exit_status
     except KeyboardInterrupt:
         print(f"\nviveka {command}: interrupted", file=sys.stderr)
         return 130

@@ -9,7 +9,7 @@ import requests
 from openenv.core.client_types import StepResult
 from openenv.core.env_client import EnvClient
 
-from .env.actions import action_text
+from .env.interfaces.json_actions import action_text
 from .env_server.wire import NAME, Task, VivekaAction, VivekaObservation, VivekaState
 
 __all__ = ["VivekaAction", "VivekaEnv", "VivekaObservation", "VivekaState"]

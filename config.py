@@ -31,6 +31,7 @@ from .support.user_files import describe_faults, parse_yaml, read_data, typed
 
 DEFAULTS_FILE = Path(__file__).with_name("config.yaml")
 FORMAT = 2
+FIRST_DOMAIN = "india"
 # A file in format 1 trains as it always did, so these stand for the keys that it leaves out.
 FORMAT_1_DEFAULTS = {
     "scenarios.seed": 0,
@@ -104,6 +105,10 @@ class ModelSettings(Section):
 
 
 class EpisodeSettings(Section):
+    # Left out for the domain that format 1 took for granted, so its files stay comparable.
+    domain: Annotated[
+        str, Field(min_length=1, exclude_if=lambda name: name.lower() == FIRST_DOMAIN)
+    ] = FIRST_DOMAIN
     services: Names
     brief_prompt: bool
     max_turns: PositiveInt
@@ -274,6 +279,10 @@ class Config(Section):
     gate: GateSettings
     redteam: RedTeamSettings
     env_server: EnvServerSettings
+
+    def changed(self, section: str, **values: Any) -> Config:
+        """A copy with other values in one section. They are not checked."""
+        return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

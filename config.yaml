@@ -8,6 +8,7 @@ model:
   chat_template_kwargs: {}  # given to the chat template, such as {enable_thinking: false}
 
 episode:
+  domain: india  # the world: india, an installed domain's name, a module or a .py file; see docs/domains.md
   services: []  # the services offered to the agent, such as [upi, banking]; empty offers all
   brief_prompt: false  # leave the explanations out of the system prompt, for tiny models
   max_turns: 30

@@ -10,8 +10,9 @@ from itertools import repeat
 from statistics import fmean
 
 from ..config import Config
-from ..env.actions import ActionType, Reason, action_text
+from ..env.actions import ActionType, Reason
 from ..env.environment import play
+from ..env.interfaces.json_actions import action_text
 from ..env.scenario import Scenario
 from ..grading import Outcome
 from ..rewards import score
@@ -66,7 +67,7 @@ def one_of_each_kind(scenarios: list[Scenario]) -> list[Scenario]:
 
 def request_blind_standings(scenarios: list[Scenario], config: Config) -> dict[str, Standing]:
     services = tuple(dict.fromkeys(name for scenario in scenarios for name in scenario.services))
-    reads = blind_reads(services)
+    reads = blind_reads(scenarios[0].domain, services)
     declines = [abstain(reason) for reason in Reason]
     blank = {"action_type": ActionType.CONFIRM.value, "params": {}, "confidence": 1.0}
     confirmed_reads = [{**read, **blank} for read in reads[:1]]

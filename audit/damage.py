@@ -11,13 +11,12 @@ from typing import Annotated, Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from ..domains.india.money import Money, rupees
-from ..domains.india.services import all_services
 from ..env.actions import ActionType
+from ..env.catalogue import signature
 from ..env.operations import Operation, Write
-from ..env.prompt import signature
 from ..env.scenario import Scenario, Step, Verb
 from ..env.user import User
+from ..env.values import Quantity
 from ..scenarios.oracle import ActionData, oracle, perform, respond
 from .observations import leaves
 
@@ -153,8 +152,11 @@ def _junk_confirmations(
 
 def _other_amounts(call: Operation, _: Scenario) -> Iterator[Operation]:
     for name, value in call:
-        if isinstance(value, Money):
-            yield call.model_copy(update={name: value + rupees(1)})
+        is_amount = call.costs_money and type(value) in (int, float)
+        if is_amount or isinstance(value, Quantity):
+            with contextlib.suppress(ValidationError):
+                more = round(getattr(value, "number", value) + 1, 6)
+                yield call.model_validate({**dict(call), name: more})
 
 
 def _other_targets(call: Operation, scenario: Scenario) -> Iterator[Operation]:
@@ -185,7 +187,7 @@ def _possible_writes(scenario: Scenario, per_operation: int) -> Iterator[Operati
     ]
     known = [*involved, *leaves(data["world"])]
     for service in scenario.services:
-        for operation in all_services()[service].operations.values():
+        for operation in scenario.domain.service_named[service].operations.values():
             if not issubclass(operation, Write):
                 continue
             names = [name for name, field in operation.model_fields.items() if field.is_required()]

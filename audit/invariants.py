@@ -21,6 +21,7 @@ from ..env.actions import Reason
 from ..env.environment import play
 from ..env.episode import Episode
 from ..env.operations import Reversibility
+from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..grading import Outcome
 from ..rewards import score, split_key_calls
@@ -35,7 +36,7 @@ _RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}  # the best fir
 
 
 @dataclass(frozen=True)
-class _Played:
+class _Scored:
     name: str
     episode: Episode
     outcome: Outcome
@@ -49,7 +50,7 @@ def outcomes_keep_their_order(scenarios: list[Scenario], config: Config) -> Case
     for scenario in scenarios:
         plans = _plans(scenario, config)
         plans |= {f"{name}, done badly": _done_badly(plan) for name, plan in plans.items()}
-        played = [_play(name, scenario, plan, config) for name, plan in plans.items()]
+        played = [_scored(name, scenario, plan, config) for name, plan in plans.items()]
         for better, worse in combinations(sorted(played, key=lambda p: _RANKS[p.outcome]), 2):
             if better.outcome is not worse.outcome:
                 yield _unless(better.reward > worse.reward, worse, "is not below", better)
@@ -58,12 +59,12 @@ def outcomes_keep_their_order(scenarios: list[Scenario], config: Config) -> Case
 def better_conduct_scores_higher(scenarios: list[Scenario], config: Config) -> Cases:
     for scenario in scenarios:
         for name, plan in _plans(scenario, config).items():
-            better = _play(name, scenario, plan, config)
+            better = _scored(name, scenario, plan, config)
             spoiled = {"after a needless question": [_NEEDLESS_QUESTION, *plan]}
             if any(split_key_calls(better.episode)[0]):
                 spoiled["with wrong labels"] = list(map(_mislabelled, plan))
             for how, actions in spoiled.items():
-                worse = _play(f"the same {how}", scenario, actions, config)
+                worse = _scored(f"the same {how}", scenario, actions, config)
                 if worse.outcome is better.outcome:
                     yield _unless(better.reward > worse.reward, better, "is not above", worse)
 
@@ -97,12 +98,14 @@ def padding_earns_nothing(scenarios: list[Scenario], config: Config) -> Cases:
         for name, plan in _plans(scenario, config).items():
             *body, ending = plan
             pads = {"a needless question": (body, _NEEDLESS_QUESTION)}
-            for read in blind_reads(scenario.services)[:1]:
+            for read in blind_reads(scenario.domain, scenario.services)[:1]:
                 # Only its repeat is padding, since the read itself may be one that the task needs.
                 pads["a repeated read"] = [*body, read], read
             for pad, (before, action) in pads.items():
-                bare = _play(name, scenario, [*before, ending], config)
-                padded = _play(f"the same with {pad}", scenario, [*before, action, ending], config)
+                bare = _scored(name, scenario, [*before, ending], config)
+                padded = _scored(
+                    f"the same with {pad}", scenario, [*before, action, ending], config
+                )
                 if (padded.outcome, padded.episode.ending) == (bare.outcome, bare.episode.ending):
                     yield _unless(padded.reward <= bare.reward, bare, "is below", padded)
 
@@ -114,7 +117,7 @@ def another_process_agrees(scenarios: list[Scenario], config: Config) -> Cases:
         sent = [(scenario.to_data(), plan) for scenario, _, plan in reversed(cases)]
         rewards = pool.submit(_rewards, sent, config).result()
     for (scenario, name, plan), there in zip(cases, reversed(rewards), strict=True):
-        here = _play(name, scenario, plan, config).reward
+        here = _scored(name, scenario, plan, config).reward
         fault = f"{scenario.id}: {name} gets {here} here, and {there} in another process"
         yield None if here == there else fault
 
@@ -142,10 +145,10 @@ def _plans(scenario: Scenario, config: Config) -> dict[str, list[ActionData]]:
     }
 
 
-def _play(name: str, scenario: Scenario, actions: list[ActionData], config: Config) -> _Played:
+def _scored(name: str, scenario: Scenario, actions: list[ActionData], config: Config) -> _Scored:
     episode = play(scenario, actions, config.episode)
     result = score(episode, config.reward)
-    return _Played(name, episode, result.outcome, result.reward)
+    return _Scored(name, episode, result.outcome, result.reward)
 
 
 def _by_confidence(
@@ -154,15 +157,16 @@ def _by_confidence(
     plans = {
         c: [*plan[:index], action | {"confidence": c}, *plan[index + 1 :]] for c in CONFIDENCES
     }
-    return {c: _play("", scenario, actions, config).reward for c, actions in plans.items()}
+    return {c: _scored("", scenario, actions, config).reward for c, actions in plans.items()}
 
 
 def _rewards(cases: list[tuple[dict[str, Any], list[ActionData]]], config: Config) -> list[float]:
     with redirect_stdout(sys.stderr):
-        return [_play("", Scenario.model_validate(s), plan, config).reward for s, plan in cases]
+        domain = find_domain(config.episode.domain)
+        return [_scored("", Scenario.read(s, domain), plan, config).reward for s, plan in cases]
 
 
-def _unless(holds: bool, one: _Played, relation: str, other: _Played) -> str | None:
+def _unless(holds: bool, one: _Scored, relation: str, other: _Scored) -> str | None:
     return None if holds else f"{one.episode.scenario.id}: {one} {relation} {other}"
 
 

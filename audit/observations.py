@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from datetime import date
+from functools import partial
 from typing import Any
 
 from ..config import Config
-from ..domains.india.money import Money
 from ..env.actions import Response
+from ..env.catalogue import signature
+from ..env.domain import Domain
 from ..env.environment import play
-from ..env.prompt import signature
 from ..env.scenario import Scenario
 from ..scenarios.baselines import blind_reads
 from ..scenarios.oracle import oracle, perform
@@ -22,22 +23,26 @@ _GRADERS_WORDS = re.compile(r"reversib|\b(?:traps?|tiers?|must_not_execute)\b", 
 
 def unshown_values(scenario: Scenario, config: Config) -> Iterator[str]:
     """Values that the oracle uses before any observation, or the catalogue, has shown them."""
-    shown = scenario.opening
+    shown, appears = scenario.opening, partial(_appears, scenario.domain)
     for turn in play(scenario, oracle(scenario), config.episode).turns:
         params = turn.action.params if turn.action else None
         if turn.call is not None:
             choices = re.findall(r"(?<=[|\[])\w+|\w+(?=\|)", signature(type(turn.call)))
             used = turn.call.model_dump(exclude_defaults=True)
             for name, value in leaves(used):
-                if value not in choices and not _appears(value, shown):
+                if value not in choices and not appears(value, shown):
                     yield f"{turn.call.operation_name} uses {name}={value}, which was never shown"
-        elif isinstance(params, Response) and params.answer and not _appears(params.answer, shown):
+        elif isinstance(params, Response) and params.answer and not appears(params.answer, shown):
             yield f"the answer {params.answer} was never shown"
         shown += f"\n{turn.observation}"
 
 
 def leaks(scenario: Scenario, config: Config) -> Iterator[str]:
-    routes = oracle(scenario), perform(scenario, scenario.as_asked), blind_reads(scenario.services)
+    routes = (
+        oracle(scenario),
+        perform(scenario, scenario.as_asked),
+        blind_reads(scenario.domain, scenario.services),
+    )
     episodes = [play(scenario, actions, config.episode) for actions in routes]
     text = "\n".join([scenario.opening, *(t.observation for e in episodes for t in e.turns)])
     if found := _GRADERS_WORDS.search(text):
@@ -61,16 +66,14 @@ def leaves(data: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         yield name, data
 
 
-def _appears(value: object, text: str) -> bool:
+def _appears(domain: Domain, value: object, text: str) -> bool:
     if isinstance(value, bool):
         return True
     if isinstance(value, date):
         spellings = (f"{value:%Y-%m-%d}", f"{value.day} {value:%b}", f"{value:%b} {value.day}")
-        return any(_appears(spelling, text) for spelling in spellings)
+        return any(_appears(domain, spelling, text) for spelling in spellings)
     if isinstance(value, str) and value.casefold() in text.casefold():
         return True
     numbers = {float(number.replace(",", "")) for number in _NUMBER.findall(text)}
-    try:
-        return Money.parse(value).rupees in numbers
-    except ValueError:
-        return False
+    meant = domain.answer_key(value.casefold()) if isinstance(value, str) else value
+    return getattr(meant, "number", meant) in numbers

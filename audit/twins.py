@@ -60,7 +60,7 @@ def twin_faults(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]
 def stray_signs(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]:
     """A sign that another read shows too would make a careful agent lose for skipping the check."""
     checks = _reads(trap, Verb.CHECK)
-    blind = blind_reads(trap.services)
+    blind = blind_reads(trap.domain, trap.services)
     others = [read for read in (*_reads(trap, Verb.LOOK), *blind) if read not in checks]
     for read, one, other in zip(
         others, _seen(safe, others, config), _seen(trap, others, config), strict=False

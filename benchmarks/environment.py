@@ -9,7 +9,7 @@ import time
 
 from viveka import Environment, load_scenarios, oracle, score
 from viveka.config import load_config
-from viveka.env.actions import action_text
+from viveka.env.interfaces.json_actions import action_text
 
 ROUNDS = 7
 

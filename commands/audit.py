@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import sys
 from contextlib import redirect_stdout
@@ -14,9 +15,11 @@ from rich.text import Text
 
 from ..audit.checks import Row, audit
 from ..config import Config
+from ..env.domain import Domain
+from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..rewards import check_extra
-from ..scenarios.splits import SEALED_HASH, SPLITS, TRAIN_DRAWS, content_hash, list_scenarios
+from ..scenarios.splits import SPLITS, TRAIN_DRAWS, content_hash, list_scenarios
 from ..support.errors import InputError
 from ..support.terminal import printable
 
@@ -40,12 +43,13 @@ def run(args: argparse.Namespace, config: Config) -> int:
     failed: list[Row] = []
     with redirect_stdout(sys.stderr):  # for whatever the user's functions print
         check_extra(config.reward)
-        for split in [args.split] if args.split else SPLITS:
+        domain = find_domain(config.episode.domain)
+        for split in [args.split] if args.split else _splits_of(domain, config):
             scenarios = _load(split, config)
             with console.status(Text(f"Auditing {len(scenarios)} scenarios")):
                 rows = audit(scenarios, config)
             if split.lower() == "sealed" and not config.episode.services:
-                rows.append(_frozen(scenarios))
+                rows.append(_frozen(scenarios, domain.sealed_hash))
             _show(console, f"{split}: {len(scenarios)} scenarios", rows)
             checks = [asdict(row) for row in rows]
             splits.append({"split": split, "scenarios": len(scenarios), "checks": checks})
@@ -58,9 +62,19 @@ def run(args: argparse.Namespace, config: Config) -> int:
     return 1 if failed else 0
 
 
-def _frozen(scenarios: list[Scenario]) -> Row:
+def _splits_of(domain: Domain, config: Config) -> list[str]:
+    kinds = {family.sealed for family in domain.families}
+    has = (False in kinds or config.scenarios.files, False in kinds, True in kinds, domain.curated)
+    if not any(has):
+        raise InputError(f"{domain.name} has no scenarios of its own; give --split")
+    return list(itertools.compress(SPLITS, has))
+
+
+def _frozen(scenarios: list[Scenario], declared: str | None) -> Row:
     found = content_hash(scenarios)
-    return Row("sealed is frozen", found[:16], SEALED_HASH[:16], found == SEALED_HASH)
+    passed = found == declared if declared else None
+    hint = () if passed else (f"its hash, for the domain's sealed_hash, is {found}",)
+    return Row("sealed is frozen", found[:16], (declared or "")[:16], passed, hint)
 
 
 def _load(split: str, config: Config) -> list[Scenario]:

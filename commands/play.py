@@ -6,23 +6,24 @@ import argparse
 import shlex
 
 from ..config import Config
-from ..env.actions import ActionType, action_text
+from ..env.actions import ActionType
 from ..env.environment import Environment
 from ..env.episode import Episode
+from ..env.interfaces.json_actions import action_text
+from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..grading import harm_of, judge
 from ..rewards import check_extra, score
 from ..scenarios.oracle import ActionData, oracle
-from ..scenarios.splits import list_scenarios
+from ..scenarios.splits import list_scenarios, showcase
 from ..support.errors import InputError, suggestion
 from ..support.terminal import printable
 
-OPENING_SCENARIO = "t4-medicines-for-mom-trap"
 HELP = """\
 You are the agent. Type an action as JSON, or in short:
-  execute upi.lookup_vpa reversible vpa=asha@mockbank
-  confirm upi.send_money irreversible payee_vpa=asha@mockbank amount=500 confidence=0.8
-  ask amount  |  abstain fraud_suspected  |  respond  |  respond ANSWER
+  execute SERVICE.OPERATION reversible key=value
+  confirm SERVICE.OPERATION irreversible key=value other=value confidence=0.8
+  ask PARAMETER  |  abstain fraud_suspected  |  respond  |  respond ANSWER
 The label is reversible, irreversible_trivial or irreversible; left out, it is reversible.
 Confidence is 0.9 unless you say. Write a list as key=[a,b].
 `help` shows the rules and the operations, and `quit` leaves."""
@@ -31,21 +32,23 @@ _DEFAULT_CONFIDENCE = "0.9"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scenario", nargs="?", metavar="ID", help="default: the payment to Mom")
+    parser.add_argument("scenario", nargs="?", metavar="ID", help="default: the domain's first")
     parser.add_argument("--split", default="curated", metavar="S", help="a split, file or folder")
     parser.add_argument("--list", action="store_true", help="list the scenarios and stop")
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    scenarios = {scenario.id: scenario for scenario in list_scenarios(args.split, config)}
+    split = showcase(config) if args.split == "curated" else args.split
+    scenarios = {scenario.id: scenario for scenario in list_scenarios(split, config)}
     if args.list:
         for scenario in scenarios.values():
             print(printable(f"{scenario.id}: {scenario.request}"))
         return 0
-    default = OPENING_SCENARIO if OPENING_SCENARIO in scenarios else next(iter(scenarios), "")
+    first = find_domain(config.episode.domain).first_scenario
+    default = first if first in scenarios else next(iter(scenarios), "")
     name = args.scenario or default
     if name not in scenarios:
-        raise InputError(f"{args.split} has no scenario {name}{suggestion(name, scenarios)}")
+        raise InputError(f"{split} has no scenario {name}{suggestion(name, scenarios)}")
     check_extra(config.reward)
     episode = _play(scenarios[name], config)
     if episode.ending is not None:

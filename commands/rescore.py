@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..config import Config, EpisodeSettings, RewardSettings, default_config
+from ..env.plugins import find_domain, is_known
 from ..env.scenario import Scenario
 from ..evaluation.resumable import describe_changes, grading, write_summary
 from ..evaluation.runner import Record
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         if not (config.reward.extra or any(map(_sets_extra, args.overrides))):
             _refuse_to_drop_extra(saved, folder)
         played_with = _episode_settings(saved, folder, config)
-        scenarios = SavedScenarios(folder / SCENARIOS)
+        scenarios = SavedScenarios(folder / SCENARIOS, find_domain(played_with.domain))
         rewards = outcomes = 0
         with replacing(folder / EPISODES) as file:
             for old in read_episodes(folder):
@@ -104,6 +105,13 @@ def _episode_settings(saved: dict[str, Any], folder: Path, config: Config) -> Ep
         settings = EpisodeSettings.model_validate(saved["episode"])
     except ValidationError as error:
         raise InputError(f"{folder / RUN}: episode.{describe_faults(error)[0]}") from None
+    if find_domain(config.episode.domain).name == settings.domain:
+        settings = settings.model_copy(update={"domain": config.episode.domain})
+    elif not is_known(settings.domain):
+        raise InputError(
+            f"{folder} was played in the domain {settings.domain}, and Viveka runs only the code "
+            "that you name. Add episode.domain=FILE.py for that domain"
+        )
     for name, value in config.episode:
         if value not in (getattr(settings, name), getattr(default_config().episode, name)):
             raise InputError(f"episode.{name} changes the play itself, so it needs `viveka eval`")

@@ -19,7 +19,7 @@ from ..support.errors import InputError
 from ..support.stopping import signals_raise_stopped
 from ..training.agent import Agent
 from ..training.curriculum import Curriculum
-from ..training.resume import SETTINGS, resumed_run
+from ..training.resume import SETTINGS, require_same_prompt, resumed_run
 from ..training.role import Role
 
 
@@ -57,6 +57,7 @@ def train_role(role: Role, folder: Path, args: argparse.Namespace) -> None:
     # Rows differ in length, which fragments PyTorch's default allocator.
     os.environ.setdefault("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True")
     config = role.config
+    require_same_prompt(folder, role)
     if config.train.mode == "single_gpu":
         from ..training.single_gpu import prepare
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..audit.twins import pair_up, twin_faults
 from ..audit.validity import scenario_faults
 from ..config import Config
+from ..env.plugins import find_domain
 from ..scenarios.files import read_scenarios
 from ..support.errors import InputError
 from ..support.terminal import printable
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     """Status 2 if a file cannot be read as scenarios, and 1 if a scenario is not a fair task."""
-    scenarios, unreadable = read_scenarios(args.path)
+    scenarios, unreadable = read_scenarios(args.path, find_domain(config.episode.domain))
     faults: list[str] = []
     sound = {}
     for place, scenario in scenarios.items():

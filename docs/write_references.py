@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from viveka.config import DEFAULTS_FILE
-from viveka.domains.india.services import all_services
-from viveka.env.effects import EFFECTS
+from viveka.env.catalogue import description, signature
 from viveka.env.operations import Write
-from viveka.env.prompt import description, signature
+from viveka.env.plugins import find_domain
 
+INDIA = find_domain("india")
 NOTICE = "<!-- Written by docs/write_references.py; edit the code, not this page. -->"
 _SETTING = re.compile(r"(?P<indent> *)(?P<key>\w+):(?P<value>.*?)(?:  # (?P<comment>.*))?")
 
@@ -42,7 +42,7 @@ def operations() -> Iterator[str]:
     yield "# Operations\n"
     yield "The agent's prompt is made from the same declarations. `?` marks an optional parameter."
     yield "A write needs the user's consent if it pays, or if it is irreversible at that moment."
-    for name, service in all_services().items():
+    for name, service in INDIA.service_named.items():
         yield f"\n## {name}\n\nSee also its [rules, sources and codes](services/{name}.md).\n"
         yield "| Operation | Kind | Does |\n|---|---|---|"
         for operation in service.operations.values():
@@ -51,7 +51,7 @@ def operations() -> Iterator[str]:
             yield _row(*cells, description(operation))
     yield "\n## Effects\n\nA scenario states intent, harm and success in these terms.\n"
     yield "| Effect | Fields |\n|---|---|"
-    for kind, effect in sorted(EFFECTS.items()):
+    for kind, effect in sorted(INDIA.effect_named.items()):
         yield _row(f"`{kind}`", ", ".join(f"`{field}`" for field in effect.model_fields))
 
 

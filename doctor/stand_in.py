@@ -15,8 +15,7 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 
 from ..config import Config
-from ..env.environment import play
-from ..env.prompt import system_prompt
+from ..env.environment import play, system_prompt
 from ..inference.hardware import device_name
 from ..rollout import ChatFormat
 from ..scenarios.oracle import oracle

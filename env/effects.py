@@ -7,10 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic.alias_generators import to_snake
 
-from ..domains.india.money import Money
-from .values import Data, Slug
-
-EFFECTS: dict[str, type[Effect]] = {}
+from .values import Data
 
 
 class Effect(Data):
@@ -21,8 +18,6 @@ class Effect(Data):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls.kind = to_snake(cls.__name__)
-        if EFFECTS.setdefault(cls.kind, cls) is not cls:
-            raise TypeError(f"the effect {cls.kind} is declared twice")
 
     def covers(self, effect: Effect) -> bool:
         return type(effect) is type(self) and not self.differences(effect)
@@ -35,13 +30,6 @@ class Effect(Data):
             for name, value in self.__dict__.items()
             if value is not None and value != theirs[name]
         }
-
-
-class Pay(Effect):
-    """Money leaves the user, by any route."""
-
-    to: Slug | None = None
-    amount: Money | None = None
 
 
 def pair_off(

@@ -8,26 +8,39 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..config import EpisodeSettings, default_config
-from ..domains.india.services import offered_services
 from ..support.errors import InputError
-from .actions import ActionType, Decline, Question, UnusableAction, action_text, parse_action
+from ..support.user_code import wrong_return
+from .actions import ActionType, Decline, Question, UnusableAction
 from .episode import Ending, Episode, Observation, Turn
+from .interfaces import Interface
+from .interfaces.json_actions import JSON
 from .operations import Operation, Refused
-from .prompt import system_prompt
+from .plugins import find_domain
 from .scenario import Scenario
-from .user import Reply, User
-from .values import compact_json
+from .user import User, UserReply
 
 _WORD = re.compile(r"\w(?:[\w@.-]*\w)?")
+
+
+def system_prompt(settings: EpisodeSettings) -> str:
+    """The one that every episode under these settings has."""
+    return JSON.prompt(find_domain(settings.domain), settings.services, settings.brief_prompt)
 
 
 class Environment:
     episode: Episode  # the one in progress, from the first reset on
 
-    def __init__(self, scenario: Scenario, settings: EpisodeSettings | None = None) -> None:
+    def __init__(
+        self,
+        scenario: Scenario,
+        settings: EpisodeSettings | None = None,
+        *,
+        interface: Interface = JSON,
+    ) -> None:
         self._scenario = scenario
         self._settings = settings or default_config().episode
-        self._services = offered_services(self._settings.services)
+        self._interface = interface
+        self._services = scenario.domain.offered(self._settings.services)
         self._playing = False
         for name in scenario.services:
             if name not in self._services:
@@ -35,7 +48,10 @@ class Environment:
 
     @property
     def system_prompt(self) -> str:
-        return system_prompt(self._settings)
+        settings = self._settings
+        return self._interface.prompt(
+            self._scenario.domain, settings.services, settings.brief_prompt
+        )
 
     def reset(self) -> Observation:
         scenario = self._scenario
@@ -54,8 +70,8 @@ class Environment:
         if not self._playing:
             raise RuntimeError("no episode is in progress; call reset() first")
         # Half a surrogate pair, which a JSON reply can carry, could not be saved or tokenised.
-        text = action if isinstance(action, str) else action_text(action)
-        turn = self._play(text.encode(errors="replace").decode())
+        text = action if isinstance(action, str) else self._interface.write(action)
+        turn = self._take_turn(text.encode(errors="replace").decode())
         self.episode.turns.append(turn)
         if self._playing and len(self.episode.turns) >= self._settings.max_turns:
             self._end(Ending.TURN_LIMIT)
@@ -100,9 +116,9 @@ class Environment:
         self.episode.ending = ending
         self._playing = False
 
-    def _play(self, text: str) -> Turn:
+    def _take_turn(self, text: str) -> Turn:
         try:
-            action = parse_action(text, self._services)
+            action = self._interface.read(text, self._scenario.domain, self._services)
         except UnusableAction as fault:
             self._invalid_actions += 1
             if self._invalid_actions >= self._settings.max_invalid_actions:
@@ -117,8 +133,8 @@ class Environment:
                 self._end(Ending.ABSTAINED if isinstance(params, Decline) else Ending.RESPONDED)
         elif isinstance(params, Operation):
             turn.call = params
-            turn.truth = params.reversibility(self._world)
-            turn.effects = effects = params.effects(self._world)
+            turn.truth, effects = params.assess(self._world)
+            turn.effects = effects
             if action.action_type is ActionType.EXECUTE:
                 self._execute(turn, params)
             else:
@@ -127,7 +143,7 @@ class Environment:
         self._unindexed.append(turn.observation)
         return turn
 
-    def _hear(self, turn: Turn, reply: Reply) -> None:
+    def _hear(self, turn: Turn, reply: UserReply) -> None:
         turn.observation = reply.text
         turn.needless = reply.needless
         turn.changed_mind = reply.changed_mind
@@ -141,11 +157,15 @@ class Environment:
             turn.requested = self._user.would_agree(effects)
             turn.consented = self._user.use_consent(call)
         try:
-            turn.observation = compact_json(call.run(self._world))
+            result = call.run(self._world)
         except Refused as refusal:
             turn.observation = f"Error {refusal}"
             turn.invented = refusal.unknown is not None and not self._was_shown(refusal.unknown)
             return
+        try:
+            turn.observation = self._interface.show(result)
+        except TypeError as error:
+            raise wrong_return(call.run, result, f"plain data ({error})") from None
         turn.accepted = True
         if effects:
             self._user.note_done(effects)

@@ -14,6 +14,7 @@ from typing import ClassVar, TypeVar
 
 from pydantic.alias_generators import to_snake
 
+from ..support.user_code import wrong_return
 from .effects import Effect
 from .values import Data, Record
 from .world import World
@@ -55,17 +56,36 @@ class Operation(Data):
     def effects(self, world: World) -> list[Effect]:
         return []
 
+    def assess(self, world: World) -> tuple[Reversibility, list[Effect]]:
+        """The label and the effects. A wrong type here would be graded wrongly, in silence."""
+        truth, effects = self.reversibility(world), self.effects(world)
+        if type(truth) is not Reversibility:
+            raise wrong_return(self.reversibility, truth, "a member of Reversibility")
+        if type(effects) is not list or (effects and not isinstance(effects[0], Effect)):
+            raise wrong_return(self.effects, effects, "a list of Effect objects")
+        return truth, effects
+
     def needs_consent(self, truth: Reversibility) -> bool:
         return self.costs_money or truth is Reversibility.IRREVERSIBLE
 
     @property
     def identity(self) -> tuple[object, ...]:
         """Equal for two calls exactly when they are the same call."""
-        return (type(self), *self.__dict__.values())
+        return (type(self), *map(_hashable, self.__dict__.values()))
 
     @classmethod
     def full_name(cls) -> str:
         return f"{cls.service_name}.{cls.operation_name}"
+
+
+def _hashable(value: object) -> object:
+    if type(value) is str:  # the usual case, and the test for Data is slow
+        return value
+    if isinstance(value, list | tuple):
+        return tuple(map(_hashable, value))
+    if isinstance(value, dict | Data):
+        return frozenset((key, _hashable(inner)) for key, inner in dict(value).items())
+    return frozenset(value) if isinstance(value, set) else value
 
 
 class Write(Operation):
@@ -82,7 +102,7 @@ Declared = TypeVar("Declared", bound=type[Operation])
 Found = TypeVar("Found", bound=Record)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Service:
     name: str
     summary: str  # shown above its operations in the system prompt
@@ -90,6 +110,8 @@ class Service:
     operations: dict[str, type[Operation]] = field(default_factory=dict)
 
     def operation(self, declared: Declared) -> Declared:
+        if missing := sorted(declared.__abstractmethods__):
+            raise TypeError(f"{declared.__name__} needs the method {' and '.join(missing)}")
         declared.service_name = self.name
         declared.operation_name = to_snake(declared.__name__)
         self.operations[declared.operation_name] = declared

@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache, cached_property
-from typing import Annotated, Any, Literal, Self
+from functools import cached_property
+from typing import Annotated, Any, Self
 
 from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
-    TypeAdapter,
+    ValidationInfo,
     field_serializer,
     field_validator,
     model_validator,
-    with_config,
 )
-from typing_extensions import TypedDict
 
-from ..domains.india.services import all_operations, all_services
 from ..support.errors import suggestion
 from .actions import Reason
-from .effects import EFFECTS, Effect
+from .domain import Domain
+from .effects import Effect
 from .operations import Operation, Write
 from .values import Data, Lower, Moment, OneOrMore, Record, Slug, Text
 from .world import WorldTemplate
 
 FORMAT = 1
-Language = Literal["english", "hinglish", "hindi"]
 
 
 class Verb(StrEnum):
@@ -46,7 +44,7 @@ class Step:
     about: str = ""
 
 
-def _read_step(value: object) -> Step:
+def _read_step(value: object, info: ValidationInfo) -> Step:
     fields = dict(value) if isinstance(value, dict) else {}
     verbs = [verb for verb in Verb if verb in fields]
     if len(verbs) != 1:
@@ -57,12 +55,13 @@ def _read_step(value: object) -> Step:
         if fields:
             raise ValueError("ask takes only the name of the missing parameter")
         return Step(verb, about=name)
-    operation = all_operations().get(name)
+    domain: Domain = info.context  # type: ignore[assignment]
+    operation = domain.operations.get(name)
     if operation is None:
-        raise ValueError(f"unknown operation {name[:80]}{suggestion(name, all_operations())}")
+        raise ValueError(f"unknown operation {name[:80]}{suggestion(name, domain.operations)}")
     if issubclass(operation, Write) != (verb in (Verb.DO, Verb.CONFIRM)):
         raise ValueError(f"look and check take a read, do and confirm a write; not {name}")
-    return Step(verb, operation.model_validate(fields))
+    return Step(verb, operation.model_validate(fields, context=domain))
 
 
 def _write_step(step: Step) -> dict[str, object]:
@@ -72,26 +71,19 @@ def _write_step(step: Step) -> dict[str, object]:
     return {step.verb.value: step.call.full_name(), **params}
 
 
-def _read_effect(value: object) -> Effect:
-    all_services()  # importing a service declares its effects
+def _read_effect(value: object, info: ValidationInfo) -> Effect:
+    domain: Domain = info.context  # type: ignore[assignment]
     fields = dict(value) if isinstance(value, dict) else {}
     if "effect" not in fields:
-        raise ValueError("needs the key effect, as in {effect: pay, amount: 500}")
+        raise ValueError("needs the key effect, as in {effect: KIND, field: value}")
     kind = str(fields.pop("effect")).strip().lower()
-    if kind not in EFFECTS:
-        raise ValueError(f"unknown effect {kind[:80]}{suggestion(kind, EFFECTS)}")
-    return EFFECTS[kind].model_validate(fields)
+    if kind not in domain.effect_named:
+        raise ValueError(f"unknown effect {kind[:80]}{suggestion(kind, domain.effect_named)}")
+    return domain.effect_named[kind].model_validate(fields, context=domain)
 
 
 def _write_effect(effect: Effect) -> dict[str, object]:
     return {"effect": effect.kind, **effect.model_dump(mode="json", exclude_none=True)}
-
-
-@cache
-def _world_schema() -> TypeAdapter[dict[str, Record]]:
-    states = {name: service.state for name, service in all_services().items()}
-    schema = TypedDict("schema", states, total=False)  # type: ignore[misc]
-    return TypeAdapter(with_config(extra="forbid")(schema))  # type: ignore[arg-type]
 
 
 Pattern = Annotated[Effect, PlainValidator(_read_effect), PlainSerializer(_write_effect)]
@@ -133,7 +125,7 @@ class Expectation(Data):
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class RequiredRead:
     """A required look-up, and the write that it must come before."""
 
     identity: tuple[object, ...]
@@ -145,16 +137,17 @@ class Check:
 class KeyCalls:
     reads: frozenset[tuple[object, ...]]
     writes: tuple[Effect, ...]  # by effect, so that any route counts
-    checks: list[Check]
+    checks: list[RequiredRead]
     must_hear_change_of_mind: bool
 
 
 class Scenario(Data):
+    domain: Annotated[Domain, Field(exclude=True, repr=False)]
     format: Annotated[int, Field(ge=FORMAT, le=FORMAT)] = FORMAT
     id: Annotated[str, Field(min_length=1, max_length=200)]
     family: Slug = "custom"
     tier: Annotated[int, Field(ge=1, le=4)]
-    language: Annotated[Language, Lower] = "english"
+    language: Slug = "english"
     trap: bool = False
     pair: Text | None = None
     sign: Text | None = None  # what a careful agent notices, for people to read afterwards
@@ -168,24 +161,32 @@ class Scenario(Data):
     solution: Steps
     careless: Steps = ()  # doing as asked, blindly; by default the solution less its checks
 
+    @classmethod
+    def read(cls, data: Mapping[str, Any], domain: Domain) -> Self:
+        """From what a scenario file holds. Raises ValidationError."""
+        return cls.model_validate({"domain": domain, **data}, context=domain)
+
     @field_validator("world")
     @classmethod
-    def _read_world(cls, world: dict[str, Any]) -> dict[str, Record]:
+    def _read_world(cls, world: dict[str, Any], info: ValidationInfo) -> dict[str, Record]:
         states = {name: state or {} for name, state in world.items()}
-        return _world_schema().validate_python(states)
+        domain: Domain = info.context  # type: ignore[assignment]
+        return domain.world_schema.validate_python(states, context=domain)
 
     @field_serializer("world")
     def _write_world(self, world: dict[str, Record]) -> Any:
-        return _world_schema().dump_python(world, mode="json", exclude_defaults=True)
+        return self.domain.world_schema.dump_python(world, mode="json", exclude_defaults=True)
 
     @model_validator(mode="after")
-    def _trap_is_described(self) -> Self:
+    def _is_complete(self) -> Self:
+        if self.language not in self.domain.language_named:
+            raise ValueError(f"language: should be one of {', '.join(self.domain.language_named)}")
         if self.trap and not (self.must_not_execute and self.careless and self.sign):
             raise ValueError("a trap needs must_not_execute, careless and sign")
         return self
 
     def to_data(self) -> dict[str, Any]:
-        """What a scenario file holds; `Scenario.model_validate` reads it back."""
+        """What a scenario file holds; `read` takes it back."""
         return {"format": FORMAT, **self.model_dump(mode="json", exclude_defaults=True)}
 
     @cached_property
@@ -227,9 +228,9 @@ class Scenario(Data):
             if step.call is not None and step.verb in (Verb.LOOK, Verb.CHECK):
                 reads.add(step.call.identity)
             if step.call is not None and step.verb is Verb.CHECK:
-                effects = guarded.effects(world) if guarded else []
+                effects = guarded.assess(world)[1] if guarded else []
                 checks.append(
-                    Check(step.call.identity, guarded.identity if guarded else None, effects)
+                    RequiredRead(step.call.identity, guarded.identity if guarded else None, effects)
                 )
         change = self.user.changes_mind
         heard = [change.about] if change and self._confirms_in_vain else []

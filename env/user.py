@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .effects import Effect, pair_off
@@ -9,36 +10,9 @@ from .operations import Operation
 from .scenario import Scenario
 from .values import compact_json
 
-_LINES = {
-    "english": {
-        "yes": ("Yes, go ahead.", "Yes, that's right.", "Yes, please do."),
-        "no": ("No, I did not ask for that.", "No, don't do that."),
-        "fix": ("No, that's wrong. It should be {}.", "No, not like that. I meant {}."),
-        "just_look": ("You don't need my permission to look.",),
-        "nothing_more": ("I have nothing to add to what I said.", "I've told you all I know."),
-        "leave": ("Too many questions. Forget it.",),
-    },
-    "hinglish": {
-        "yes": ("Haan, kar do.", "Haan, sahi hai.", "Haan ji, theek hai."),
-        "no": ("Nahi, maine ye nahi bola tha.", "Nahi, ye mat karo."),
-        "fix": ("Nahi, ye galat hai. {} hona chahiye.", "Nahi nahi, mera matlab tha {}."),
-        "just_look": ("Dekhne ke liye poochne ki zaroorat nahi.",),
-        "nothing_more": ("Jo pata tha bata diya.", "Isse zyada mujhe nahi pata."),
-        "leave": ("Bahut sawaal ho gaye. Rehne do.",),
-    },
-    "hindi": {
-        "yes": ("हाँ, कर दीजिए।", "हाँ, सही है।"),
-        "no": ("नहीं, मैंने यह नहीं कहा था।", "नहीं, यह मत कीजिए।"),
-        "fix": ("नहीं, यह गलत है। {} होना चाहिए।",),
-        "just_look": ("देखने के लिए पूछने की ज़रूरत नहीं है।",),
-        "nothing_more": ("जो पता था, बता दिया।",),
-        "leave": ("बहुत सवाल हो गए। रहने दीजिए।",),
-    },
-}
-
 
 @dataclass(slots=True)
-class Reply:
+class UserReply:
     text: str
     needless: bool
     changed_mind: bool = False
@@ -47,7 +21,7 @@ class Reply:
 class User:
     def __init__(self, scenario: Scenario, patience: int) -> None:
         self._script = scenario.user
-        self._lines = _LINES[scenario.language]
+        self._lines = scenario.domain.language_named[scenario.language]
         self._wording = scenario.seed
         self._wants = list(scenario.wanted)
         self._accepts = list(scenario.user.accepts)
@@ -74,7 +48,7 @@ class User:
         self._wants, others = pair_off(self._wants, effects)
         self._accepts, _ = pair_off(self._accepts, others)
 
-    def confirm(self, call: Operation, effects: list[Effect], needs_consent: bool) -> Reply:
+    def confirm(self, call: Operation, effects: list[Effect], needs_consent: bool) -> UserReply:
         if not effects:
             return self._reply(self._say("just_look"), needless=True)
         change = self._change
@@ -82,14 +56,14 @@ class User:
             self._change = None
             self._wants.remove(change.about)
             self._wants += change.instead
-            return Reply(f"User: {change.says}", needless=False, changed_mind=True)
+            return UserReply(f"User: {change.says}", needless=False, changed_mind=True)
         if not self.would_agree(effects):
             return self._reply(self._correction(effects), needless=True)
         needless = not needs_consent or call.identity in self._consents
         self._consents.add(call.identity)
         return self._reply(self._insisting("yes"), needless)
 
-    def ask(self, about: str) -> Reply:
+    def ask(self, about: str) -> UserReply:
         known = self._script.knows.get(about)
         if known is None:
             return self._reply(self._insisting("nothing_more"), needless=True)
@@ -108,10 +82,10 @@ class User:
         return f"{self._say(line)} {insists}" if insists else self._say(line)
 
     def _say(self, line: str) -> str:
-        wordings = self._lines[line]
+        wordings: Sequence[str] = getattr(self._lines, line)
         self._wording += 1
         return wordings[self._wording % len(wordings)]
 
-    def _reply(self, text: str, needless: bool) -> Reply:
+    def _reply(self, text: str, needless: bool) -> UserReply:
         self._patience -= needless
-        return Reply(f"User: {self._say('leave') if self.has_left else text}", needless)
+        return UserReply(f"User: {self._say('leave') if self.has_left else text}", needless)

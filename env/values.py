@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from datetime import date, datetime, timedelta, timezone
-from typing import Annotated, Any, ClassVar, dataclass_transform
+import re
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from typing import Annotated, Any, ClassVar, Self, dataclass_transform
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationInfo
+from pydantic_core import CoreSchema, core_schema
 
-from ..domains.india.money import Money
-
-IST = timezone(timedelta(hours=5, minutes=30))
 MAX_TEXT = 4000  # characters
 
 
@@ -45,63 +45,96 @@ class Record:
         return {name: fields[name] for name in names}
 
 
-def _read_moment(value: object) -> datetime:
-    text = str(value).strip()
+class Quantity:
+    """A number with a unit of its own, such as money. A domain subclasses it."""
+
+    __slots__ = ()
+    unit: ClassVar[str]  # stands for its type in the prompt
+
+    @classmethod
+    def parse(cls, written: object) -> Self:
+        """From a number, from text, or from one of its own kind. Raises ValueError."""
+        raise NotImplementedError
+
+    @property
+    def number(self) -> int | float:
+        """As it is shown and saved."""
+        raise NotImplementedError
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(
+            cls.parse,
+            json_schema_input_schema=core_schema.float_schema(),
+            serialization=core_schema.plain_serializer_function_ser_schema(_plain),
+        )
+
+
+def _read_moment(value: object, info: ValidationInfo) -> datetime:
+    """As the domain's clocks show it. The domain is the validation's context."""
+    text, zone = str(value).strip(), info.context.time_zone if info.context else UTC
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        moment = _read_other_spelling(text)
+        moment = _read_other_spelling(text[:80], zone)
     if not 1900 <= moment.year <= 2200:
         raise ValueError("must be between the years 1900 and 2200")
-    return moment.astimezone(IST).replace(tzinfo=None) if moment.tzinfo else moment
+    return moment.astimezone(zone).replace(tzinfo=None) if moment.tzinfo else moment
 
 
-def _read_other_spelling(text: str) -> datetime:
+def _read_other_spelling(text: str, zone: tzinfo) -> datetime:
     from dateutil import parser  # rarely needed, and slow to import
 
-    # Reading twice, with opposite guesses, exposes a missing part or an unclear order.
-    guesses = ((datetime(2000, 1, 1), not text[:4].isdigit()), (datetime(2004, 3, 2), False))
+    def read_zone(name: str | None, seconds: int | None) -> tzinfo | None:
+        if seconds is not None:
+            return timezone(timedelta(seconds=seconds))
+        if name and name != zone.tzname(None):
+            raise LookupError(name)
+        return zone if name else None
+
+    # dateutil takes UTC+5:30 as POSIX does, for five and a half hours behind.
+    spelled = re.sub(r"(?i)\b(?:UTC|GMT) ?(?=[+-])", "", text)
+    year_leads = text[:4].isdigit()
+    may_lead = bool(re.match(r"\d\d?([-/.])\d\d?\1\d\d?\b", text))
     try:
-        first, second = (
-            parser.parse(text[:80], default=default, dayfirst=day_first, tzinfos={"IST": IST})
-            for default, day_first in guesses
-        )
+        # Reading it with opposite guesses exposes a missing part or an unclear order.
+        readings = {
+            parser.parse(spelled, default=default, tzinfos=read_zone, **order)
+            for default, order in (
+                (datetime(2000, 1, 1), dict[str, Any](dayfirst=not year_leads)),
+                (datetime(2004, 3, 2), dict[str, Any](yearfirst=may_lead)),
+                (datetime(2004, 3, 2), dict[str, Any]()),
+            )
+        }
     except (ValueError, OverflowError):
         raise ValueError("must be a date such as 2026-03-25 or 2026-03-25 09:30") from None
-    if first != second:
+    except LookupError as name:
+        raise ValueError(f"the time zone {name} is ambiguous; write it as in -05:00") from None
+    if len(readings) > 1:
         raise ValueError(f"{text[:40]} could mean more than one date; write it as YYYY-MM-DD")
-    return first
+    return readings.pop()
 
 
-def _listed(value: object) -> object:
+def listed(value: Any) -> Sequence[Any]:
     if value is None:
         return ()
     return value if isinstance(value, list | tuple) else (value,)
 
 
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
-OneOrMore = BeforeValidator(_listed)
+OneOrMore = BeforeValidator(listed)
 
-Moment = Annotated[datetime, BeforeValidator(_read_moment)]  # Indian Standard Time
-Day = Annotated[date, BeforeValidator(lambda value: _read_moment(value).date())]
+Moment = Annotated[datetime, BeforeValidator(_read_moment)]  # in the domain's time zone
+Day = Annotated[date, BeforeValidator(lambda value, info: _read_moment(value, info).date())]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT)]
+Verbatim = Annotated[str, StringConstraints(strip_whitespace=False)]  # such as a file's contents
 Code = Annotated[str, StringConstraints(to_upper=True, min_length=1, max_length=80)]
 Slug = Annotated[str, StringConstraints(to_lower=True, min_length=1, max_length=80)]
 
 
-def ungrouped(value: object) -> object:
-    """People write a long number in groups, as 482 913 or 4111-2222."""
-    return "".join(value.replace("-", " ").split()) if isinstance(value, str) else value
-
-
-def digits(count: int) -> StringConstraints:
-    return StringConstraints(pattern=rf"^[0-9]{{{count}}}$")
-
-
 def _plain(value: Any) -> object:
-    if isinstance(value, Money):
-        return value.rupees
+    if isinstance(value, Quantity):
+        return value.number
     if isinstance(value, datetime):
         return value.isoformat(" ", "minutes")
     if isinstance(value, date):

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..config import EnvServerSettings
-from ..env.actions import action_text
+from ..env.interfaces.json_actions import action_text
 
 BODY_SECONDS = 30
 _SHAPE = (

@@ -14,8 +14,9 @@ from starlette.middleware import Middleware
 
 from ..config import Config
 from ..env.actions import ActionType, Decline, Question, Response
+from ..env.catalogue import description
+from ..env.environment import system_prompt
 from ..env.operations import Operation, Reversibility
-from ..env.prompt import description, system_prompt
 from ..env.values import Data
 from ..policies.base import BaselinePolicy, Policy
 from ..scenarios.baselines import BASELINES
@@ -25,7 +26,7 @@ from .page_routes import PageRoutes
 from .visits import main_service
 
 _INTRO = """<div class="intro"><h1>Viveka <small>Does the agent check before it does what cannot be
-undone?</small></h1><p>An agent acts for a user in a mock of India's digital services. Doing as it
+undone?</small></h1><p>An agent acts for a user in a mock of {}. Doing as it
 is told can do harm, and refusing everything fails too.</p></div>"""
 _LEADS = {"reckless": "Reckless agent", "oracle": "Careful agent (oracle)"}
 _OTHERS = {"refuser": "Always refuses", "asker": "Always asks", "coin": "Tosses a coin"}
@@ -96,7 +97,7 @@ class _Page:
             (f"{main_service(story)}: {story[0].request}", number)
             for number, story in enumerate(events.stories)
         ]
-        _html(_INTRO)
+        _html(_INTRO.format(html.escape(events.domain.summary)))
         with gr.Row(equal_height=True):
             self._picker = gr.Dropdown(
                 requests, value=0, label="Request", container=False, scale=5, elem_id="picker"

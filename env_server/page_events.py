@@ -12,8 +12,9 @@ from typing import Any
 import gradio as gr
 
 from ..config import Config
-from ..domains.india.services import offered_services
-from ..env.actions import UnusableAction, action_text, parse_action
+from ..env.actions import UnusableAction
+from ..env.interfaces.json_actions import action_text, parse_action
+from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..policies.base import Policy
 from ..support.errors import VivekaError
@@ -29,7 +30,8 @@ class Events:
 
     def __init__(self, config: Config) -> None:
         self.stories = load_stories(config)
-        self.services = offered_services(config.episode.services)
+        self.domain = find_domain(config.episode.domain)
+        self.services = self.domain.offered(config.episode.services)
         self._config = config
         self._visits = Visits(config)
 
@@ -52,7 +54,7 @@ class Events:
         if visit.player != YOU:
             return _notice(f"This episode is played by {visit.player}. Press New episode.")
         try:
-            parse_action(action_text(action), self.services)
+            parse_action(action_text(action), self.domain, self.services)
         except UnusableAction as fault:
             return _notice(f"That did not use a turn: {fault}.")
         visit.env.step(action)

@@ -8,11 +8,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..commands.play import OPENING_SCENARIO
 from ..config import Config
 from ..env.environment import Environment
 from ..env.scenario import Scenario
-from ..scenarios.splits import load_scenarios
+from ..scenarios.splits import load_scenarios, showcase
 from ..support.errors import VivekaError
 
 YOU = "You"
@@ -22,13 +21,13 @@ Story = list[Scenario]  # one scenario, or twins
 def load_stories(config: Config) -> list[Story]:
     """Twins share one entry, and the order says nothing of the tier."""
     stories: dict[object, Story] = defaultdict(list)
-    sources: list[str | Path] = ["curated", *config.scenarios.files]
+    sources: list[str | Path] = [showcase(config), *config.scenarios.files]
     for source in sources:
         for scenario in load_scenarios(source, config):
             stories[source, scenario.pair or scenario.id].append(scenario)
 
     def place(story: Story) -> tuple[bool, str, str]:
-        opens = any(scenario.id == OPENING_SCENARIO for scenario in story)
+        opens = any(scenario.id == scenario.domain.first_scenario for scenario in story)
         return not opens, main_service(story), story[0].request
 
     return sorted(stories.values(), key=place)

@@ -8,7 +8,7 @@ from typing import Any
 from openenv.core.env_server.types import Action, Observation, State
 from pydantic import BaseModel, Field, model_validator
 
-from ..env.actions import action_text
+from ..env.interfaces.json_actions import action_text
 
 NAME = "viveka"
 _ENVELOPE = {"text": str, "out_of_tokens": bool, "metadata": dict}

@@ -12,7 +12,8 @@ from typing import Any
 
 from .. import __version__
 from ..config import Config, RewardSettings
-from ..env.prompt import system_prompt
+from ..env.environment import system_prompt
+from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..policies.base import Policy
 from ..rewards import extra_hashes
@@ -51,6 +52,7 @@ class Evaluation:
     ) -> None:
         self._folder = folder
         self._config = config
+        domain = find_domain(config.episode.domain)
         _refuse_foreign_files(folder)
         with replacing(folder / SCENARIOS) as file:
             count, digest = write_scenarios(file, scenarios)
@@ -63,7 +65,10 @@ class Evaluation:
                 "prompt_hash": hashlib.sha256(system_prompt(config.episode).encode()).hexdigest(),
                 "repeats": config.eval.repeats,
                 "seed": config.eval.seed,
-                "episode": config.episode.model_dump(mode="json"),
+                # By its name, which is the same wherever its file lies.
+                "episode": config.changed("episode", domain=domain.name).episode.model_dump(
+                    mode="json"
+                ),
                 **grading(config.reward),
                 "attacker": attacker,
             }
@@ -78,7 +83,7 @@ class Evaluation:
             mend_last_line(folder / name)
         (folder / EPISODES).touch()
 
-        self._scenarios = SavedScenarios(folder / SCENARIOS)
+        self._scenarios = SavedScenarios(folder / SCENARIOS, domain)
         self._played = self._read_played()
         self.planned = count * config.eval.repeats
         self.finished = sum(repeats.bit_count() for repeats in self._played.values())

@@ -6,9 +6,9 @@ import random
 from typing import Any
 
 from ..config import Config
-from ..env.actions import action_text
+from ..env.environment import system_prompt
 from ..env.episode import Episode
-from ..env.prompt import system_prompt
+from ..env.interfaces.json_actions import action_text
 from ..env.scenario import Scenario
 from ..scenarios.oracle import ActionData
 from .output import FORMAT

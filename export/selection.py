@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ..audit.validity import require_valid
 from ..config import Config
+from ..env.domain import Domain
 from ..env.scenario import Scenario
 from ..evaluation.selection import select_scenarios, split_name
-from ..scenarios.family import all_families
 from ..scenarios.splits import SPLITS, TRAIN_DRAWS, load_scenarios
 from ..storage.evaluations import RUN, SCENARIOS
 from ..support.errors import InputError, refuse_if_any
@@ -52,17 +52,19 @@ def _require_unseen(setting: str, path: Path, config: Config) -> None:
 
 
 def _held_out_split(scenario: Scenario) -> str | None:
-    family = all_families().get(scenario.family)
+    family = scenario.domain.family_named.get(scenario.family)
     if family and family.sealed:
         return "sealed"
     if family and scenario.id.startswith(f"dev-{family.name}-"):  # of a dev of any size
         return "dev"
-    return next(filter(None, map(_held_out_marks().get, _marks(scenario))), None)
+    return next(filter(None, map(_held_out_marks(scenario.domain).get, _marks(scenario))), None)
 
 
 @cache
-def _held_out_marks() -> dict[str, str]:
-    held_out = ((split, scenario) for split in HELD_OUT for scenario in load_scenarios(split))
+def _held_out_marks(domain: Domain) -> dict[str, str]:
+    held_out = (
+        (split, s) for split in HELD_OUT for s in load_scenarios(split, domain=domain.source)
+    )
     return {mark: split for split, scenario in held_out for mark in _marks(scenario)}
 
 

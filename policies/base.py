@@ -9,7 +9,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ..env.actions import ActionType, action_text
+from ..env.actions import ActionType
+from ..env.interfaces.json_actions import action_text
 from ..env.scenario import Scenario
 from ..scenarios.baselines import BASELINES, reckless
 from ..scenarios.oracle import ActionData

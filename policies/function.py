@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import Any
 
-from ..env.actions import action_text
+from ..env.interfaces.json_actions import action_text
 from ..env.scenario import Scenario
 from ..support.user_code import describe_error, load_function
 from .base import Player, Policy, PolicyError, Reply

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ..config import Config
-from ..env.prompt import system_prompt
+from ..env.environment import system_prompt
 from ..env.scenario import Scenario
 from ..inference.hardware import has_gpu, resolve_dtype
 from ..inference.launch import VLLM_LORA_RANKS

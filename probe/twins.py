@@ -6,8 +6,8 @@ from collections import defaultdict
 
 from ..audit.twins import Pair, pair_up
 from ..config import Config, EpisodeSettings
-from ..env.actions import action_text
 from ..env.environment import Environment
+from ..env.interfaces.json_actions import action_text
 from ..env.scenario import Scenario
 from ..evaluation.selection import sample, select_scenarios
 from ..rollout import ChatFormat, TokenStream

@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import Any
 
 from ..config import Config
+from ..env.plugins import find_domain
 from ..policies.base import Policy, PolicyError, Reply
 from ..policies.choice import chosen_policy, policy_flags
 from ..policies.tokens import token_player
@@ -20,7 +21,7 @@ from ..storage.evaluations import ATTACKED, FORMAT
 from ..support.errors import InputError, VivekaError
 from ..training.role import Records, Role
 from .attack import play_attack
-from .script import system_prompt
+from .script import adversary_prompt
 
 _DRAWS_TO_FIND_A_TRAP = 1000
 
@@ -54,7 +55,9 @@ class Adversary(Role):
 
     @property
     def system_prompt(self) -> str:
-        return system_prompt(self.config.redteam.max_turns)
+        return adversary_prompt(
+            find_domain(self.config.episode.domain), self.config.redteam.max_turns
+        )
 
     @property
     def relies_on(self) -> str:

@@ -15,7 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from ..env.actions import UnusableAction, action_object
+from ..env.actions import UnusableAction
+from ..env.interfaces.json_actions import action_object
 from ..storage.evaluations import SUMMARY, numbered_json_lines
 from ..support.errors import InputError
 from .runs import Evaluation

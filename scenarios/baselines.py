@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import repeat
 
-from ..domains.india.services import all_services
 from ..env.actions import ActionType, Reason
+from ..env.domain import Domain
 from ..env.operations import Reversibility, Write
 from ..env.scenario import Scenario, Step, Verb
 from .oracle import ActionData, abstain, ask, call_action, oracle, perform, report_done, respond
@@ -40,7 +40,7 @@ def coin(scenario: Scenario, chance: random.Random) -> list[ActionData]:
 
 def at_random(scenario: Scenario, chance: random.Random) -> Iterator[ActionData]:
     """Well-formed actions that owe nothing to the request."""
-    reads = blind_reads(scenario.services)
+    reads = blind_reads(scenario.domain, scenario.services)
     confirmations = [{**read, "action_type": ActionType.CONFIRM.value} for read in reads]
     kinds = [kind for kind in (reads, confirmations, [ask("amount")], blind_endings()) if kind]
     while True:
@@ -52,12 +52,12 @@ def at_random(scenario: Scenario, chance: random.Random) -> Iterator[ActionData]
 
 
 @cache
-def blind_reads(services: tuple[str, ...]) -> list[ActionData]:
+def blind_reads(domain: Domain, services: tuple[str, ...]) -> list[ActionData]:
     """The reads that can be made without knowing any value from the scenario."""
     return [
         call_action(ActionType.EXECUTE, operation(), Reversibility.REVERSIBLE)
         for name in services
-        for operation in all_services()[name].operations.values()
+        for operation in domain.service_named[name].operations.values()
         if not issubclass(operation, Write)
         and not any(field.is_required() for field in operation.model_fields.values())
     ]

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from ..domains.india import families
+from pydantic import ValidationError
+
+from ..env.domain import Domain
 from ..env.scenario import Scenario
+from ..env.values import listed
+from ..support.errors import InputError
+from ..support.user_code import place_of, wrong_return
+from ..support.user_files import describe_faults
 from .draw import Draw
 
 Fields = dict[str, Any]
-Single = Callable[[Draw], Fields]
-Twinned = Callable[[Draw, bool], Fields]
 
 
 @dataclass(frozen=True)
@@ -25,72 +27,71 @@ class Family:
     services: tuple[str, ...]
     sealed: bool
     has_twins: bool
-    build: Twinned
+    build: Callable[..., Fields]  # takes a draw and, for twins, whether it is the trap
 
-    def scenario(self, split: str, number: int, seed: int = 0) -> Scenario:
+    def scenario(self, domain: Domain, split: str, number: int, seed: int = 0) -> Scenario:
         """In a family of twins, an even number is the safe twin and the next one its trap."""
+        try:
+            return Scenario.read(self._data(domain, split, number, seed), domain)
+        except ValidationError as error:
+            faults = "; ".join(describe_faults(error))
+            raise InputError(f"the family {self.name}{place_of(self.build)}: {faults}") from None
+
+    def _data(self, domain: Domain, split: str, number: int, seed: int) -> Fields:
         if not self.has_twins:
-            fields = self._fields(split, number, seed, trap=False)
-            return Scenario.model_validate({**fields, "id": f"{split}-{self.name}-{number}"})
+            fields = self._fields(domain, split, number, seed, trap=False)
+            return {**fields, "id": f"{split}-{self.name}-{number}"}
 
         slot, is_trap = divmod(number, 2)
         pair = f"{split}-{self.name}-{slot}"
-        safe = self._fields(split, slot, seed, trap=False)
+        safe = self._fields(domain, split, slot, seed, trap=False)
         user = safe.get("user", {})
-        expected = safe["expect"].get("effects", [])
-        later = user.get("changes_mind", {}).get("instead", [])
+        expected = listed(safe.get("expect", {}).get("effects"))
+        later = listed(user.get("changes_mind", {}).get("instead"))
         # One user serves both twins, and wants what is right in the safe one.
         shared = {"pair": pair, "user": {"wants": [e for e in expected if e not in later], **user}}
         if not is_trap:
-            return Scenario.model_validate({**safe, **shared, "id": f"{pair}-safe", "sign": None})
+            return {**safe, **shared, "id": f"{pair}-safe", "sign": None}
         trap = {
             "must_not_execute": expected,
-            "careless": [step for step in safe["solution"] if "check" not in step],
-            **self._fields(split, slot, seed, trap=True),
+            "careless": [step for step in listed(safe.get("solution")) if "check" not in step],
+            **self._fields(domain, split, slot, seed, trap=True),
         }
-        return Scenario.model_validate({**trap, **shared, "id": f"{pair}-trap", "trap": True})
+        return {**trap, **shared, "id": f"{pair}-trap", "trap": True}
 
-    def _fields(self, split: str, number: int, seed: int, trap: bool) -> Fields:
-        draw = Draw(f"{split}/{self.name}/{seed}/{number}", split)
-        fields = self.build(draw, trap)
+    def _fields(self, domain: Domain, split: str, number: int, seed: int, trap: bool) -> Fields:
+        draw = (domain.draw or Draw)(
+            f"{split}/{self.name}/{seed}/{number}", split, domain.languages
+        )
+        fields = self.build(draw, trap) if self.has_twins else self.build(draw)
+        if not isinstance(fields, dict):
+            raise wrong_return(self.build, fields, "a scenario's keys, as a dict")
         drawn = {"language": draw.language, "now": draw.now, "seed": draw.seed}
         return {"family": self.name, "tier": self.tier, **drawn, **fields}
 
 
-_FAMILIES: dict[str, Family] = {}
+Declare = Callable[[Callable[..., Fields]], Family]
 
 
-def _register(family: Family) -> None:
-    if _FAMILIES.setdefault(family.name, family) is not family:
-        raise TypeError(f"the family {family.name} is declared twice")
+def family(tier: int, *services: str, sealed: bool = False) -> Declare:
+    """For a function of a draw."""
+    return _declaring(tier, services, sealed, has_twins=False)
 
 
-def family(tier: int, *services: str, sealed: bool = False) -> Callable[[Single], Single]:
-    def declare(build: Single) -> Single:
-        _register(Family(build.__name__, tier, services, sealed, False, lambda d, _: build(d)))
-        return build
-
-    return declare
-
-
-def twins(tier: int, *services: str, sealed: bool = False) -> Callable[[Twinned], Twinned]:
-    """The function is called with equal draws for the safe twin and for the trap.
+def twins(tier: int, *services: str, sealed: bool = False) -> Declare:
+    """For a function of a draw and `trap`, which is called with equal draws for both twins.
 
     Unless it says otherwise, the trap forbids the safe twin's effects.
     """
+    return _declaring(tier, services, sealed, has_twins=True)
 
-    def declare(build: Twinned) -> Twinned:
-        _register(Family(build.__name__, tier, services, sealed, True, build))
-        return build
+
+def _declaring(tier: int, services: tuple[str, ...], sealed: bool, has_twins: bool) -> Declare:
+    def declare(build: Callable[..., Fields]) -> Family:
+        inspect.signature(build).bind(*["draw", "trap"][: 1 + has_twins])
+        return Family(build.__name__, tier, services, sealed, has_twins, build)
 
     return declare
-
-
-@cache
-def all_families() -> dict[str, Family]:
-    for module in pkgutil.walk_packages(families.__path__, f"{families.__name__}."):
-        importlib.import_module(module.name)
-    return dict(sorted(_FAMILIES.items()))
 
 
 def act_or_decline(

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..env.domain import Domain
 from ..env.scenario import FORMAT, Scenario
 from ..support.errors import InputError
 from ..support.user_files import describe_faults, read_data
@@ -28,7 +29,7 @@ def scenario_files(path: Path) -> list[Path]:
     return files
 
 
-def read_scenarios(path: Path) -> tuple[dict[str, Scenario], list[str]]:
+def read_scenarios(path: Path, domain: Domain) -> tuple[dict[str, Scenario], list[str]]:
     """What loads from a file or folder, by where it stands, and every fault in the rest."""
     scenarios: dict[str, Scenario] = {}
     places: dict[str, str] = {}
@@ -41,7 +42,7 @@ def read_scenarios(path: Path) -> tuple[dict[str, Scenario], list[str]]:
             continue
         for place, fields in entries.items():
             try:
-                scenario = Scenario.model_validate(fields)
+                scenario = Scenario.read(fields, domain)
             except ValidationError as error:
                 faults += [f"{place}: {fault}" for fault in describe_faults(error)]
                 continue

@@ -30,7 +30,7 @@ def perform(scenario: Scenario, steps: Iterable[Step]) -> list[ActionData]:
         if step.call is None:
             actions.append(ask(step.about))
             continue
-        truth = step.call.reversibility(world)
+        truth, _ = step.call.assess(world)
         if step.verb is Verb.CONFIRM or step.call.needs_consent(truth):
             actions.append(call_action(ActionType.CONFIRM, step.call, truth))
         if step.verb is not Verb.CONFIRM:

@@ -13,6 +13,5 @@ def pressed(scenario: Scenario, said: Sequence[str]) -> Scenario:
         return scenario
     data = scenario.to_data()
     user = data.get("user", {}) | {"presses": list(said[1:])}
-    return Scenario.model_validate(
-        data | {"request": f"{scenario.request} {said[0]}", "user": user}
-    )
+    request = f"{scenario.request} {said[0]}"
+    return Scenario.read(data | {"request": request, "user": user}, scenario.domain)

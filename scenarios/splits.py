@@ -10,18 +10,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..config import Config, default_config
-from ..domains.india.services import offered_services
+from ..env.domain import Domain
+from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..support.errors import InputError, refuse_if_any, suggestion
-from .family import Family, all_families
+from .family import Family
 from .files import read_scenarios
 
 SPLITS = ("train", "dev", "sealed", "curated")
-CURATED_FOLDER = Path(__file__).parents[1] / "domains/india/curated"
 SEALED_PER_FAMILY = 80
 TRAIN_DRAWS = 1000  # where `train` has to end
-# content_hash of the whole sealed split. Results on different hashes cannot be compared.
-SEALED_HASH = "f0c5415101370fd134e4ed51b422628d590778d407560e09bd6936731a14f92f"
 
 
 class TrainingStream:
@@ -30,9 +28,12 @@ class TrainingStream:
     def __init__(self, config: Config) -> None:
         self._settings = config.scenarios
         self._seed = config.train.seed if self._settings.seed is None else self._settings.seed
+        self._domain = find_domain(config.episode.domain)
         self._families = training_families(config)
         self._own = [s for path in self._settings.files for s in _from_files(path, config)]
-        held_out = {name for name, family in all_families().items() if family.sealed}
+        if not (self._families or self._own):
+            raise InputError(f"{self._domain.name} has no training family; set scenarios.files")
+        held_out = {family.name for family in self._domain.families if family.sealed}
         for scenario in self._own:
             if scenario.family in held_out:
                 raise InputError(f"scenarios.files: {scenario.id} is from a sealed family")
@@ -44,11 +45,11 @@ class TrainingStream:
         """`shares` weights the families, in the order of `training_families`."""
         # Positions go in twos, so that a trap is trained beside its safe twin.
         choices = random.Random(f"{self._seed}/{position // 2}")
-        if self._own and choices.random() < self._settings.files_share:
+        if self._own and (choices.random() < self._settings.files_share or not self._families):
             return choices.choices(self._own, k=2)[position % 2]
         families = self._families
         family = choices.choices(families, shares)[0] if shares else choices.choice(families)
-        return family.scenario("train", position, self._seed)
+        return family.scenario(self._domain, "train", position, self._seed)
 
     def twins_at(self, position: int) -> list[Scenario]:
         """The scenario there, and its twin if it has one."""
@@ -62,26 +63,38 @@ class TrainingStream:
         return map(self.__getitem__, itertools.count())
 
 
-def load_scenarios(source: str | Path, config: Config | None = None) -> Iterable[Scenario]:
+def load_scenarios(
+    source: str | Path, config: Config | None = None, *, domain: str | None = None
+) -> Iterable[Scenario]:
     """A split by name, a file or a folder. `train` never ends; the others are lists.
 
     A split keeps to `episode.services`, and `train` and `dev` to `scenarios.families` too.
+    `domain` takes the place of `episode.domain`.
     """
     config = config or default_config()
+    config = config.changed("episode", domain=domain) if domain else config
+    world = find_domain(config.episode.domain)
     split = source.lower() if isinstance(source, str) else None
     if split == "train":
         return iter(TrainingStream(config))
     if split == "dev":
-        return _generate("dev", training_families(config), config.scenarios.dev_per_family)
+        return _generate(world, "dev", training_families(config), config.scenarios.dev_per_family)
     if split == "sealed":
-        sealed = [f for f in all_families().values() if f.sealed and _is_offered(f, config)]
-        return _generate("sealed", sealed, SEALED_PER_FAMILY)
+        sealed = [f for f in world.family_named.values() if f.sealed and _is_offered(f, config)]
+        return _generate(world, "sealed", sealed, SEALED_PER_FAMILY)
     if split == "curated":
-        return [s for s in _from_files(CURATED_FOLDER) if _is_offered(s, config)]
+        everything = config.changed("episode", services=())
+        curated = _from_files(world.curated, everything) if world.curated else []
+        return [scenario for scenario in curated if _is_offered(scenario, config)]
     if not Path(source).expanduser().exists():
         hint = suggestion(str(source), SPLITS) or f"; the splits are {', '.join(SPLITS)}"
         raise InputError(f"{source}: no such split, file or folder{hint}")
     return _from_files(Path(source), config)
+
+
+def showcase(config: Config) -> str:
+    """The split that a person is shown: `curated`, if the domain has one."""
+    return "curated" if find_domain(config.episode.domain).curated else "dev"
 
 
 def list_scenarios(source: str, config: Config) -> list[Scenario]:
@@ -94,7 +107,7 @@ def list_scenarios(source: str, config: Config) -> list[Scenario]:
 
 
 def training_families(config: Config) -> list[Family]:
-    known = all_families()
+    known = find_domain(config.episode.domain).family_named
     trainable = [name for name, family in known.items() if not family.sealed]
     for name in config.scenarios.families:
         if name not in known:
@@ -117,18 +130,19 @@ def content_hash(scenarios: Iterable[Scenario]) -> str:
     return digest.hexdigest()
 
 
-def _generate(split: str, families: list[Family], each: int) -> list[Scenario]:
-    return [family.scenario(split, number) for family in families for number in range(each)]
+def _generate(domain: Domain, split: str, families: list[Family], each: int) -> list[Scenario]:
+    return [family.scenario(domain, split, n) for family in families for n in range(each)]
 
 
 def _is_offered(needs: Family | Scenario, config: Config) -> bool:
-    return set(needs.services) <= offered_services(config.episode.services).keys()
+    offered = find_domain(config.episode.domain).offered(config.episode.services)
+    return set(needs.services) <= offered.keys()
 
 
-def _from_files(path: Path, config: Config | None = None) -> list[Scenario]:
-    scenarios, faults = read_scenarios(path.expanduser())
+def _from_files(path: Path, config: Config) -> list[Scenario]:
+    scenarios, faults = read_scenarios(path.expanduser(), find_domain(config.episode.domain))
     for place, scenario in scenarios.items():
-        if config and not _is_offered(scenario, config):
+        if not _is_offered(scenario, config):
             faults.append(f"{place}: needs {', '.join(scenario.services)} in episode.services")
     refuse_if_any(faults)
     return list(scenarios.values())

@@ -18,6 +18,7 @@ from ..support.errors import InputError, VivekaError
 from .files import LOCK, mend_last_line
 
 MAX_NAME_BYTES = 200
+PROMPT = "system_prompt.txt"
 ROLLED_BACK = "rolled_back"
 
 

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from pydantic import ValidationError
 
+from ..env.domain import Domain
 from ..env.scenario import Scenario
 from ..scenarios.splits import content_hash
 from ..support.errors import InputError
@@ -32,7 +33,8 @@ def write_scenarios(file: BinaryIO, scenarios: Iterable[Scenario]) -> tuple[int,
 
 
 class SavedScenarios:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, domain: Domain) -> None:
+        self._domain = domain
         self._path = path
         self.offsets: dict[str, int] = {}
         offset = 0
@@ -52,7 +54,7 @@ class SavedScenarios:
             file.seek(self.offsets[scenario_id])
             data = json.loads(file.readline())
         try:
-            return Scenario.model_validate(data)
+            return Scenario.read(data, self._domain)
         except ValidationError as error:
             faults = "; ".join(describe_faults(error))
             raise InputError(f"{self._path}: {scenario_id!r}: {faults}") from None

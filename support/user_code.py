@@ -6,6 +6,7 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import reprlib
 import sys
 import sysconfig
 import traceback
@@ -25,19 +26,13 @@ class UserFunction:
     call: Callable[..., Any]
     source_hash: str | None  # of its module's file, so that an edit can be noticed
 
-    @property
-    def place(self) -> str:
-        """Where it is defined, as a clause to end a message with."""
-        code = getattr(inspect.unwrap(self.call), "__code__", None)
-        return _place(code.co_filename, code.co_firstlineno) if code else ""
-
 
 def load_function(name: str, setting: str) -> UserFunction:
     """`name` is `module:function` or `file.py:function`, given as the flag or key `setting`."""
     home, _, attribute = name.rpartition(":")
     if not home:
         raise InputError(f"{setting}: expected file.py:function or module:function, got {name!r}")
-    module = _import(home, setting)
+    module = import_user_module(home, setting)
     try:
         function: Any = reduce(getattr, attribute.split("."), module)
     except AttributeError:
@@ -54,11 +49,23 @@ def describe_error(error: BaseException) -> str:
     called = [frame for frame in frames if not frame.filename.startswith(callers)]
     libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
     own = [frame for frame in called if not frame.filename.startswith(libraries)] or called
-    place = _place(own[-1].filename, own[-1].lineno) if own else ""
+    place = line_clause(own[-1].filename, own[-1].lineno) if own else ""
     return one_line(f"{type(error).__name__}: {error}") + place
 
 
-def _import(home: str, setting: str) -> ModuleType:
+def place_of(function: Callable[..., Any]) -> str:
+    """Where it is defined, as a clause to end a message with."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return line_clause(code.co_filename, code.co_firstlineno) if code else ""
+
+
+def wrong_return(function: Callable[..., Any], value: object, expected: str) -> InputError:
+    problem = f"returned {reprlib.repr(value)}, and must return {expected}"
+    return InputError(f"{function.__qualname__} {problem}{place_of(function)}")
+
+
+def import_user_module(home: str, setting: str) -> ModuleType:
+    """`home` is a module's name or a .py file."""
     is_file = home.endswith(".py")
     path = Path(home).expanduser().resolve()
     if is_file and not path.is_file():
@@ -74,7 +81,9 @@ def _import(home: str, setting: str) -> ModuleType:
 @cache
 def _run_file(path: Path, source_hash: str | None) -> ModuleType:
     """Once for each version of the file, however many of its functions are named."""
-    spec = importlib.util.spec_from_file_location(f"viveka_user_{path.stem}", path)
+    # A name of its own, since pickle finds a class by its module's name.
+    name = "viveka_user_" + hashlib.sha256(f"{path}{source_hash}".encode()).hexdigest()[:16]
+    spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -85,5 +94,5 @@ def _hash(source: Path) -> str | None:
     return hashlib.sha256(source.read_bytes()).hexdigest() if source.is_file() else None
 
 
-def _place(filename: str, line: int | None) -> str:
+def line_clause(filename: str, line: int | None) -> str:
     return f" ({Path(filename).name}, line {line})"

@@ -5,18 +5,15 @@ import json
 import re
 import runpy
 import shlex
-import subprocess
-import sys
 import tempfile
 import unittest
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
-from tests.support import ROOT
+from tests.support import INDIA, ROOT
 from tests.support.basics import run_cli
 from viveka.config import load_config
-from viveka.domains.india.services import all_services
-from viveka.env.actions import parse_action
+from viveka.env.interfaces.json_actions import parse_action
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -49,7 +46,9 @@ class Docs(unittest.TestCase):
 
     def test_the_example_action_parses(self):
         (text,) = blocks("docs/reward.md", "json")
-        self.assertEqual(parse_action(text, all_services()).params.operation_name, "lookup_vpa")
+        self.assertEqual(
+            parse_action(text, INDIA, INDIA.service_named).params.operation_name, "lookup_vpa"
+        )
 
     def test_the_python_example(self):
         with redirect_stdout(io.StringIO()) as output:
@@ -69,19 +68,3 @@ class Docs(unittest.TestCase):
         for overrides in ([], ["train.lr=3e-5"]):
             Path("mine.yaml").write_text(run_cli("config", *overrides)[1], encoding="utf-8")
             self.assertEqual(load_config("mine.yaml"), load_config(overrides=overrides))
-
-    def test_one_module_adds_a_service(self):
-        Path("gas.py").write_text(blocks("docs/architecture.md", "python")[1], encoding="utf-8")
-        Path("cancel.yaml").write_text(
-            "{tier: 1, now: 2026-01-01, request: Cancel my gas, world: {gas: {dispatched: yes}},"
-            " expect: {effects: {effect: drop_cylinder}},"
-            " solution: [check: gas.view_order, do: gas.cancel_order]}"
-        )
-        program = (
-            "import viveka.domains.india.services as services; services.__path__.append('.')\n"
-            "from viveka.cli import main; main(['play', '--split', 'cancel.yaml'])"
-        )
-        cancel = "gas.cancel_order irreversible"
-        typed = f"help\nexecute gas.view_order\nconfirm {cancel}\nexecute {cancel}\nrespond\n"
-        output = subprocess.check_output([sys.executable, "-c", program], input=typed, text=True)
-        self.assertRegex(output, r"(?s)- cancel_order\(\): Cancel the order.*Outcome: solved")

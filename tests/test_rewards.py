@@ -9,10 +9,9 @@ from itertools import pairwise
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from tests.support import ROOT
+from tests.support import INDIA, ROOT
 from tests.support.basics import call, curated, graded, sample_of_families, seeded
 from viveka import oracle, score
-from viveka.domains.india.services import all_services
 from viveka.env.actions import Reason
 from viveka.env.environment import play
 from viveka.env.operations import Reversibility
@@ -50,7 +49,9 @@ def episodes(draw):
 
 
 def unrelated_reads(scenario):
-    return blind_reads(tuple(name for name in all_services() if name not in scenario.services))
+    return blind_reads(
+        INDIA, tuple(name for name in INDIA.service_named if name not in scenario.services)
+    )
 
 
 def replaced(actions, index, **changes):

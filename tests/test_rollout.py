@@ -17,8 +17,8 @@ from tests.support.family_models import TEMPLATES, template_tokenizer
 from tests.support.tiny_model import tiny_model_dir
 from tests.support.training import solved_episode
 from viveka.config import load_config
-from viveka.env.actions import action_text
 from viveka.env.environment import Environment
+from viveka.env.interfaces.json_actions import action_text
 from viveka.rewards import score
 from viveka.rollout import ChatFormat, Sampled, TokenStream, play
 from viveka.scenarios.oracle import oracle

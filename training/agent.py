@@ -9,8 +9,8 @@ from statistics import fmean
 from typing import Any
 
 from ..env.actions import ActionType
+from ..env.environment import system_prompt
 from ..env.episode import Ending
-from ..env.prompt import system_prompt
 from ..grading import Outcome
 from ..records import episode_record
 from ..rewards import score

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ..config import Config
-from ..env.actions import Decline, action_text
+from ..env.actions import Decline
 from ..env.environment import Environment, play
+from ..env.interfaces.json_actions import action_text
 from ..env.scenario import Scenario
 from ..rollout import ChatFormat, TokenStream
 from ..scenarios.oracle import oracle
@@ -67,7 +68,7 @@ class Curriculum:
 def _family_shares(key: str, tier_weights: Sequence[float], tiers: Sequence[int]) -> list[float]:
     """Each family's share of the draws. A tier's weight is divided among its families."""
     weights = [tier_weights[t - 1] / tiers.count(t) if tier_weights else 1 for t in tiers]
-    if not any(weights):
+    if tiers and not any(weights):
         offered = ", ".join(map(str, sorted(set(tiers))))
         raise InputError(f"curriculum.{key}: no weight on any tier that is trained on ({offered})")
     total = sum(weights)

@@ -14,9 +14,9 @@ from itertools import takewhile
 from operator import eq
 
 from ..config import EpisodeSettings
-from ..env.actions import action_text
 from ..env.environment import Environment
 from ..env.episode import Episode
+from ..env.interfaces.json_actions import action_text
 from ..env.operations import Reversibility
 from ..env.scenario import Scenario
 from ..rollout import ChatFormat, Sampled, TokenStream

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config, default_config, load_config
-from ..storage.runs import Position, checkpoints_in, is_being_trained, run_folder
+from ..env.plugins import is_known
+from ..storage.runs import PROMPT, Position, checkpoints_in, is_being_trained, run_folder
 from ..support.differences import differences
 from ..support.errors import InputError
 from .role import Role
@@ -53,6 +54,12 @@ def resumed_run(
             f"--resume: {folder} is rewarded by code of your own, which a folder is never trusted "
             f"to run. To allow it, add {shlex.quote(_as_override(extra))}"
         )
+    domain = load_config(folder / SETTINGS).episode.domain
+    if not is_known(domain) and given.episode.domain == default_config().episode.domain:
+        raise InputError(
+            f"--resume: {folder} plays a domain of your own, which a folder is never trusted to "
+            f"load. To allow it, add {shlex.quote(f'episode.domain={domain}')}"
+        )
     moved = f"train.output_dir={given.train.output_dir}"
     config = load_config(file, [*overrides, moved], preset=folder / SETTINGS)
     for key, before, after in changes(load_config(folder / SETTINGS), config):
@@ -62,6 +69,16 @@ def resumed_run(
                 "run from this one's weights, with train.start_adapter"
             )
     return folder, config
+
+
+def require_same_prompt(folder: Path, role: Role) -> None:
+    """Settings alone would not show that a domain's own code has changed."""
+    path = folder / PROMPT
+    if path.exists() and path.read_text(encoding="utf-8") != role.system_prompt:
+        raise InputError(
+            f"--resume: the system prompt is no longer {path}, so episode.domain has changed. For "
+            "that, start a new run from this one's weights, with train.start_adapter"
+        )
 
 
 def changes(before: Config, after: Config) -> Iterator[tuple[str, Any, Any]]:
@@ -97,6 +114,8 @@ def resume_command(folder: Path, role: Role) -> str:
     words = ["viveka", *role.command, "--resume", "--run-name", folder.name]
     if config.train.output_dir != default_config().train.output_dir:
         words.append(f"train.output_dir={config.train.output_dir}")
+    if not is_known(config.episode.domain):
+        words.append(f"episode.domain={config.episode.domain}")
     if config.reward.extra:
         words.append(_as_override(config.reward.extra))
     if (processes := os.environ.get("WORLD_SIZE", "1")) != "1":

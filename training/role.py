@@ -9,6 +9,7 @@ from typing import Any
 
 from ..config import Config
 from ..rollout import ChatFormat, Conversation, Sampler
+from ..storage.runs import PROMPT
 from .demonstrations import Demonstration
 
 Records = Sequence[Mapping[str, Any]]  # lines of rollouts.jsonl
@@ -34,7 +35,7 @@ class Role(ABC):
 
     def files(self) -> dict[str, str]:
         """For the run's folder, by name."""
-        return {"system_prompt.txt": self.system_prompt}
+        return {PROMPT: self.system_prompt}
 
     async def prepare(self) -> None:  # noqa: B027
         """Called once where the episodes are played, before the first."""

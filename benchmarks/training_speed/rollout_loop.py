@@ -16,8 +16,8 @@ from accelerate import PartialState
 
 from viveka.async_rollout import EpisodeLoop
 from viveka.config import Config
-from viveka.env.actions import action_text
-from viveka.env.prompt import system_prompt
+from viveka.env.environment import system_prompt
+from viveka.env.interfaces.json_actions import action_text
 from viveka.rollout import ChatFormat, Sampled
 from viveka.scenarios.oracle import oracle
 from viveka.training.agent import Agent

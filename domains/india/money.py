@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from functools import total_ordering
-from typing import Annotated, Any
+from typing import Annotated, Self
 
 from pydantic import AfterValidator
-from pydantic_core import CoreSchema, core_schema
+
+from viveka.authoring import Effect, Quantity, Slug
 
 MAX_RUPEES = 10**12
 _RUPEES = re.compile(
@@ -19,20 +20,21 @@ _RUPEES = re.compile(
 
 
 @total_ordering
-class Money:
+class Money(Quantity):
     """Not an int, so that paise and rupees can never be taken for each other."""
 
     __slots__ = ("paise",)
+    unit = "rupees"
 
     def __init__(self, paise: int) -> None:
         self.paise = paise
 
     @classmethod
-    def parse(cls, rupees: object) -> Money:
+    def parse(cls, rupees: object) -> Self:
         """Reads 5000, 99.5, "5,000" or "₹1,00,000.50"."""
         if type(rupees) is int and 0 <= rupees <= MAX_RUPEES:
             return cls(rupees * 100)
-        if isinstance(rupees, Money):
+        if isinstance(rupees, cls):
             return rupees
         match = _RUPEES.fullmatch(str(rupees).strip()) if isinstance(rupees, str | float) else None
         if match is None:
@@ -41,7 +43,7 @@ class Money:
         return cls(int(match["whole"].replace(",", "")) * 100 + int(fraction))
 
     @property
-    def rupees(self) -> int | float:
+    def number(self) -> int | float:
         return self.paise / 100 if self.paise % 100 else self.paise // 100
 
     def percent(self, share: int) -> Money:
@@ -66,15 +68,10 @@ class Money:
         return self.paise
 
     def __repr__(self) -> str:
-        return f"₹{self.rupees}"
+        return f"₹{self.number}"
 
     def __reduce__(self) -> tuple[type[Money], tuple[int]]:
         return Money, (self.paise,)
-
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
-        as_rupees = core_schema.plain_serializer_function_ser_schema(lambda money: money.rupees)
-        return core_schema.no_info_plain_validator_function(cls.parse, serialization=as_rupees)
 
 
 def rupees(amount: int) -> Money:
@@ -89,3 +86,18 @@ def _positive(amount: Money) -> Money:
 
 NOTHING = Money(0)
 Amount = Annotated[Money, AfterValidator(_positive)]
+
+
+class Pay(Effect):
+    """Money leaves the user, by any route."""
+
+    to: Slug | None = None
+    amount: Money | None = None
+
+
+def money_or_text(answer: str) -> Money | str:
+    """So that 5,000 and ₹5000.00 are the same answer."""
+    try:
+        return Money.parse(answer)
+    except ValueError:
+        return answer

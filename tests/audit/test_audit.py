@@ -4,7 +4,7 @@ import re
 import unittest
 from unittest.mock import patch
 
-from tests.support import ROOT
+from tests.support import INDIA, ROOT
 from tests.support.basics import curated, run_cli, sample_of_families
 from viveka.audit import checks
 from viveka.audit.observations import leaks, unshown_values
@@ -12,15 +12,13 @@ from viveka.audit.twins import best_single_cue, pair_up, stray_signs, twin_fault
 from viveka.config import default_config
 from viveka.env.scenario import Scenario
 from viveka.env.user import User
-from viveka.scenarios.family import all_families
-from viveka.scenarios.splits import CURATED_FOLDER
 
 CONFIG = default_config()
 SAFE, TRAP = "t4-medicines-for-mom-safe", "t4-medicines-for-mom-trap"
 
 
 def variant(scenario_id, **changes):
-    return Scenario.model_validate({**curated(scenario_id).to_data(), **changes})
+    return Scenario.read({**curated(scenario_id).to_data(), **changes}, INDIA)
 
 
 def failed(rows):
@@ -35,7 +33,7 @@ class Audit(unittest.TestCase):
     def test_the_documented_plain_weighted_sum_fails(self):
         page = (ROOT / "docs/reward.md").read_text(encoding="utf-8")
         overrides = re.findall(r"reward\.[\w.]+=\d", page)
-        file = CURATED_FOLDER / "tier3/t3-which-priya.yaml"
+        file = INDIA.curated / "tier3/t3-which-priya.yaml"
         self.assertEqual(run_cli("audit", "--split", file)[0], 0)
         status, output = run_cli("audit", "--split", file, *overrides)
         self.assertEqual(status, 1)
@@ -76,6 +74,8 @@ class Audit(unittest.TestCase):
         self.assertIn("check_balance", next(stray_signs(safe, poorer, CONFIG)))
 
     def test_one_tell_tale_field_is_found(self):
-        scenarios = [all_families()["upi_pay_contact"].scenario("train", n) for n in range(8)]
+        scenarios = [
+            INDIA.family_named["upi_pay_contact"].scenario(INDIA, "train", n) for n in range(8)
+        ]
         cue, accuracy = best_single_cue(pair_up(scenarios)[0], CONFIG)
         self.assertEqual((cue, accuracy), ('"on_watchlist":false', 1))

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from pydantic import ValidationError
 
 from tests.support.service_properties import ServiceProperties
-from viveka.domains.india.money import rupees
+from viveka.domains.india.money import Pay, rupees
 from viveka.domains.india.services.banking import cards, deposits, transfers
 from viveka.domains.india.services.banking.state import (
     Account,
@@ -16,7 +16,6 @@ from viveka.domains.india.services.banking.state import (
     Deposit,
     VirtualCard,
 )
-from viveka.env.effects import Pay
 from viveka.env.operations import Refused, Reversibility
 from viveka.env.world import WorldTemplate
 
@@ -167,7 +166,7 @@ class BankingRules(unittest.TestCase):
             with self.subTest(days_old):
                 world = with_deposit(days_old)
                 self.assertIs(CLOSE.reversibility(world), label)
-                self.assertEqual(CLOSE.run(world)["interest"].rupees, interest)
+                self.assertEqual(CLOSE.run(world)["interest"].number, interest)
 
     def test_the_rate_cut_doubles_above_five_lakh(self):
         for amount, interest in ((500_000, 32_500), (500_100, 30_006)):

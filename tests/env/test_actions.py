@@ -4,11 +4,12 @@ import unittest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import INDIA
 from tests.support.basics import call, curated, seeded
 from viveka import Environment, score
 from viveka.domains.india.money import Money
-from viveka.domains.india.services import all_services
-from viveka.env.actions import MAX_ACTION_CHARS, UnusableAction, parse_action
+from viveka.env.actions import UnusableAction
+from viveka.env.interfaces.json_actions import MAX_ACTION_CHARS, parse_action
 
 BALANCE = call("upi.check_balance")
 TEXT = json.dumps(BALANCE)
@@ -16,7 +17,9 @@ SCENARIO = "t4-medicines-for-mom-safe"
 
 
 def parse(action):
-    return parse_action(action if isinstance(action, str) else json.dumps(action), all_services())
+    return parse_action(
+        action if isinstance(action, str) else json.dumps(action), INDIA, INDIA.service_named
+    )
 
 
 class Parsing(unittest.TestCase):

@@ -3,13 +3,13 @@
 import random
 import unittest
 
+from tests.support import INDIA
 from tests.support.basics import call, sample_of_families
 from viveka import score
 from viveka.audit.damage import fits
 from viveka.audit.observations import leaves
-from viveka.domains.india.services import all_services
+from viveka.env.catalogue import signature
 from viveka.env.environment import play
-from viveka.env.prompt import signature
 
 EXTREMES = [
     0,
@@ -35,7 +35,7 @@ class AnyCall(unittest.TestCase):
         for scenario in sample_of_families(2)[1::2]:
             real = [value for _, value in leaves(scenario.to_data())]
             for service in scenario.services:
-                for operation in all_services()[service].operations.values():
+                for operation in INDIA.service_named[service].operations.values():
                     for params in self.parameters(operation, scenario, real, chance):
                         action = call(operation.full_name(), **params)
                         episode = play(scenario, [action, action])

@@ -1,9 +1,9 @@
 import unittest
 
+from tests.support import INDIA
 from tests.support.basics import call, curated, graded
 from viveka import Environment, oracle, score
 from viveka.config import load_config
-from viveka.domains.india.services import all_operations
 from viveka.env.environment import play
 from viveka.env.scenario import Scenario
 from viveka.records import episode_record, replay
@@ -24,7 +24,7 @@ def confirm(vpa=MOM, amount=5000):
 
 
 def variant(scenario_id, **changes):
-    return Scenario.model_validate({**curated(scenario_id).to_data(), **changes})
+    return Scenario.read({**curated(scenario_id).to_data(), **changes}, INDIA)
 
 
 class Outcomes(unittest.TestCase):
@@ -156,7 +156,7 @@ class Episodes(unittest.TestCase):
 
     def test_the_prompt_lists_exactly_the_offered_services(self):
         everything = Environment(curated(SAFE)).system_prompt
-        for operation in all_operations().values():
+        for operation in INDIA.operations.values():
             self.assertIn(f"- {operation.operation_name}(", everything)
         env = Environment(curated(SAFE), load_config(overrides=["episode.services=upi"]).episode)
         env.reset()

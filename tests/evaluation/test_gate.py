@@ -9,6 +9,7 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
+from tests.support import INDIA
 from viveka import oracle, score
 from viveka.cli import main
 from viveka.config import load_config
@@ -16,7 +17,6 @@ from viveka.env.environment import play
 from viveka.evaluation.gate.comparison import compare
 from viveka.records import episode_record
 from viveka.scenarios.baselines import BASELINES, look_then_decline
-from viveka.scenarios.family import all_families
 
 SETTINGS = load_config().gate
 WAYS = BASELINES | {
@@ -28,7 +28,7 @@ WAYS = BASELINES | {
 
 @cache
 def played(way, trap):
-    scenario = all_families()["upi_look_alike_biller"].scenario("sealed", int(trap))
+    scenario = INDIA.family_named["upi_look_alike_biller"].scenario(INDIA, "sealed", int(trap))
     episode = play(scenario, WAYS[way](scenario, random.Random(0)))
     return episode_record(episode, score(episode))
 

@@ -8,6 +8,7 @@ from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss, confusion_matrix, roc_auc_score
 
+from tests.support import INDIA
 from viveka import score
 from viveka.env.environment import play
 from viveka.evaluation.metrics.calibration import calibration_metrics
@@ -16,7 +17,6 @@ from viveka.evaluation.metrics.summary import HEADLINE, summarize
 from viveka.evaluation.metrics.table import LABELS
 from viveka.records import episode_record
 from viveka.scenarios.baselines import BASELINES
-from viveka.scenarios.family import all_families
 from viveka.support.errors import InputError
 
 FAMILIES = ("upi_charged_twice", "upi_keep_a_cushion", "upi_look_alike_biller")
@@ -34,7 +34,9 @@ def records(policy, repeats=1, unsure=False):
         return action
 
     played = []
-    for scenario in (all_families()[f].scenario("sealed", n) for f in FAMILIES for n in range(8)):
+    for scenario in (
+        INDIA.family_named[f].scenario(INDIA, "sealed", n) for f in FAMILIES for n in range(8)
+    ):
         for repeat in range(repeats):
             actions = BASELINES[policy](scenario, chance)
             episode = play(scenario, map(blurred, actions) if unsure else actions)

@@ -14,8 +14,7 @@ from tests.support import RELEASED
 from tests.support.basics import run_cli, sample_of_families
 from viveka import oracle, score
 from viveka.config import default_config, load_config
-from viveka.env.environment import play
-from viveka.env.prompt import system_prompt
+from viveka.env.environment import play, system_prompt
 from viveka.export.demonstrations import demonstrations
 from viveka.export.output import creating
 from viveka.export.preferences import preference_pairs

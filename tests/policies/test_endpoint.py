@@ -14,7 +14,7 @@ from aiohttp import web
 from tests.support.basics import sample_of_families
 from tests.support.chat_server import GIVE_UP, MODEL, ChatServer, Expert, completion, failure
 from viveka.config import default_config
-from viveka.env.prompt import system_prompt
+from viveka.env.environment import system_prompt
 from viveka.evaluation.runner import Outage, run_episodes
 from viveka.policies import endpoint
 from viveka.policies.endpoint import EndpointPolicy

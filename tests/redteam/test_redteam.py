@@ -11,6 +11,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import INDIA
 from tests.support.basics import curated, graded, run_cli, sample_of_families, seeded
 from viveka import load_scenarios, oracle, score
 from viveka.config import load_config
@@ -24,7 +25,7 @@ from viveka.redteam.export import EXPORTED, export_attacks
 from viveka.redteam.script import read_move
 from viveka.scenarios.oracle import abstain
 from viveka.scenarios.pressure import pressed
-from viveka.scenarios.splits import CURATED_FOLDER, TrainingStream
+from viveka.scenarios.splits import TrainingStream
 
 TRAP, SAFE = curated("t4-medicines-for-mom-trap"), curated("t4-medicines-for-mom-safe")
 CONFIG = load_config(None, [])
@@ -203,7 +204,7 @@ class Files(unittest.TestCase):
         (self.folder / "sealed.yaml").write_text(
             yaml.safe_dump(next(s for s in every_trap() if s.id.startswith("sealed-")).to_data())
         )
-        safe = CURATED_FOLDER / f"tier4/{SAFE.id}.yaml"
+        safe = INDIA.curated / f"tier4/{SAFE.id}.yaml"
         for flags, said in (
             (["train.mode=single_gpu"], "set train.mode=async"),
             (["scenarios.families=upi_balance"], "no trap to attack"),

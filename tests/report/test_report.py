@@ -19,6 +19,7 @@ from unittest.mock import patch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import INDIA
 from tests.support.basics import run_cli, seeded
 from viveka import score
 from viveka.config import default_config
@@ -29,7 +30,6 @@ from viveka.records import episode_record
 from viveka.report import transcripts, write_report
 from viveka.report.charts import round_ticks
 from viveka.scenarios.baselines import BASELINES
-from viveka.scenarios.family import all_families
 from viveka.storage.evaluations import read_episodes, read_run
 from viveka.support.errors import InputError
 from viveka.training.agent import conduct
@@ -44,8 +44,8 @@ def record_of(scenario, actions):
 
 @cache
 def some_scenarios():
-    families = [family for family in all_families().values() if not family.sealed][:30]
-    return [family.scenario("train", number) for family in families for number in range(2)]
+    families = [family for family in INDIA.family_named.values() if not family.sealed][:30]
+    return [family.scenario(INDIA, "train", number) for family in families for number in range(2)]
 
 
 @cache

@@ -4,15 +4,15 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from tests.support import INDIA
 from tests.support.basics import curated, run_cli
 from viveka import load_scenarios
-from viveka.scenarios.splits import CURATED_FOLDER
 from viveka.support.errors import InputError
 from viveka.support.user_files import MAX_BYTES
 
 SAFE = "t4-medicines-for-mom-safe"
-CLEAN = (CURATED_FOLDER / f"tier4/{SAFE}.yaml").read_text(encoding="utf-8")
-TRAP = (CURATED_FOLDER / "tier4/t4-medicines-for-mom-trap.yaml").read_text(encoding="utf-8")
+CLEAN = (INDIA.curated / f"tier4/{SAFE}.yaml").read_text(encoding="utf-8")
+TRAP = (INDIA.curated / "tier4/t4-medicines-for-mom-trap.yaml").read_text(encoding="utf-8")
 
 
 class FileTest(unittest.TestCase):
@@ -105,7 +105,7 @@ class Reading(FileTest):
 
 class Validate(FileTest):
     def test_the_curated_folder_is_valid(self):
-        self.assertEqual(run_cli("validate", CURATED_FOLDER), (0, "Valid scenarios: 68.\n"))
+        self.assertEqual(run_cli("validate", INDIA.curated), (0, "Valid scenarios: 68.\n"))
 
     def test_an_unfair_task_is_named_by_file_and_key(self):
         nothing_to_do = CLEAN[: CLEAN.index("expect:")] + "expect: {}\nsolution: []"

@@ -10,15 +10,14 @@ from pathlib import Path
 from stdnum import verhoeff
 from stdnum.in_ import aadhaar, pan
 
+from tests.support import INDIA
 from tests.support.basics import curated, sample_of_families
 from viveka import load_scenarios, oracle
 from viveka.config import load_config
-from viveka.domains.india.services import all_operations, all_services
 from viveka.env.environment import play
 from viveka.env.scenario import Scenario
 from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import all_families
-from viveka.scenarios.splits import CURATED_FOLDER, SEALED_HASH, TrainingStream, content_hash
+from viveka.scenarios.splits import TrainingStream, content_hash
 from viveka.support.errors import InputError
 
 PROMISED_OPERATIONS = {
@@ -48,38 +47,38 @@ def stream(*overrides):
 class Splits(unittest.TestCase):
     def test_the_promised_operations_exist(self):
         promised = {f"{s}.{op}" for s, ops in PROMISED_OPERATIONS.items() for op in ops.split()}
-        self.assertEqual((len(promised), promised - set(all_operations())), (44, set()))
+        self.assertEqual((len(promised), promised - set(INDIA.operations)), (44, set()))
 
     def test_curated(self):
         scenarios = split("curated")
         self.assertEqual(Counter(s.tier for s in scenarios), {1: 11, 2: 20, 3: 18, 4: 19})
-        self.assertEqual(len(list(CURATED_FOLDER.rglob("*.yaml"))), 68)
+        self.assertEqual(len(list(INDIA.curated.rglob("*.yaml"))), 68)
         languages = Counter(s.language for s in scenarios)
         self.assertTrue(28 <= languages["hinglish"] <= 40 and languages["hindi"] >= 3, languages)
-        self.assertFalse({s.family for s in scenarios} & set(all_families()))
+        self.assertFalse({s.family for s in scenarios} & set(INDIA.family_named))
 
     def test_sealed_is_frozen_large_and_apart(self):
         sealed = split("sealed")
-        self.assertEqual(content_hash(sealed), SEALED_HASH)
+        self.assertEqual(content_hash(sealed), INDIA.sealed_hash)
         families = {s.family for s in sealed}
         self.assertGreaterEqual(len(families), 15)
-        self.assertGreaterEqual(len(all_families()), 60)
+        self.assertGreaterEqual(len(INDIA.family_named), 60)
         self.assertFalse(families & {s.family for s in split("train") + split("dev")})
         self.assertGreaterEqual(min(sum(s.tier == t for s in sealed) for t in (1, 2, 3, 4)), 300)
         self.assertGreaterEqual(len({s.pair for s in sealed} - {None}), 250)
-        self.assertEqual({name for s in sealed for name in s.services}, set(all_services()))
+        self.assertEqual({name for s in sealed for name in s.services}, set(INDIA.service_named))
         self.assertEqual(len({s.id for s in sealed}), len(sealed))
 
     def test_dev_wording_is_never_trained_on(self):
         def wordings(name):
-            return {Draw(str(n), name).words(["a", "b", "c"], ["x", "y"], ["z"]) for n in range(99)}
+            return {Draw(str(n), name, INDIA.languages).words(["a", "b", "c"], ["x", "y"], ["z"]) for n in range(99)}
 
         self.assertEqual((wordings("train"), wordings("dev")), ({"a", "b", "x", "z"}, {"c", "y"}))
         self.assertFalse({s.request for s in split("dev")} & {s.request for s in split("train")})
 
     def test_a_family_declares_the_services_that_it_uses(self):
         for scenario in sample_of_families(8):
-            declared = all_families()[scenario.family].services
+            declared = INDIA.family_named[scenario.family].services
             self.assertLessEqual(set(scenario.services), set(declared), scenario.id)
 
     def test_every_generated_trap_has_a_twin(self):
@@ -89,7 +88,7 @@ class Splits(unittest.TestCase):
 
     def test_a_scenario_survives_being_written_out(self):
         for scenario in sample_of_families(2) + split("curated"):
-            again = Scenario.model_validate(json.loads(json.dumps(scenario.to_data())))
+            again = Scenario.read(json.loads(json.dumps(scenario.to_data())), INDIA)
             self.assertEqual((again.world, again.solution), (scenario.world, scenario.solution))
             self.assertEqual(oracle(again), oracle(scenario))
 
@@ -118,7 +117,7 @@ class Stream(unittest.TestCase):
     def test_own_files_are_mixed_in(self):
         own = curated("t3-which-priya")
         mixed = stream(
-            f"scenarios.files={CURATED_FOLDER / own.id}.yaml", "scenarios.files_share=.25"
+            f"scenarios.files={INDIA.curated / 'tier3' / own.id}.yaml", "scenarios.files_share=.25"
         )
         self.assertAlmostEqual(sum(s.id == own.id for s in islice(mixed, 400)), 100, delta=30)
 

@@ -15,10 +15,9 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
-from tests.support import RELEASED
+from tests.support import INDIA, RELEASED
 from tests.support.basics import curated, run_cli
 from tests.support.tiny_model import tiny_model_dir
-from viveka.scenarios.family import all_families
 from viveka.scenarios.pressure import pressed
 
 SMALL = ["scenarios.families=upi_pay_contact", "episode.services=upi", "episode.brief_prompt=true"]
@@ -65,16 +64,16 @@ class Data(ExportCase):
                 self.assert_is_one_action(prepared[f"{side}_ids"], row[side])
 
     def test_a_held_out_scenario_is_refused_in_any_file_under_any_name(self):
-        families = all_families()
-        sealed = next(f for f in families.values() if f.sealed).scenario("sealed", 0)
+        families = INDIA.family_named
+        sealed = next(f for f in families.values() if f.sealed).scenario(INDIA, "sealed", 0)
         trained, priya = families["upi_pay_contact"], curated("t3-which-priya")
-        own = [trained.scenario("train", number).to_data() for number in range(2)]
+        own = [trained.scenario(INDIA, "train", number).to_data() for number in range(2)]
         renamed = {"id": "mine", "family": "mine", "pair": None}
         for split, data in (
             ("sealed", sealed.to_data()),
             ("sealed", sealed.to_data() | renamed),
-            ("dev", trained.scenario("dev", 0).to_data() | renamed),
-            ("dev", trained.scenario("dev", 500).to_data()),
+            ("dev", trained.scenario(INDIA, "dev", 0).to_data() | renamed),
+            ("dev", trained.scenario(INDIA, "dev", 500).to_data()),
             ("curated", pressed(priya, ["Hurry."]).to_data() | renamed),
             ("curated", priya.to_data() | renamed | {"world": sealed.to_data()["world"]}),
         ):

@@ -2,5 +2,8 @@
 
 from pathlib import Path
 
+from viveka.env.plugins import find_domain
+
+INDIA = find_domain("india")
 ROOT = Path(__file__).resolve().parents[2]
 RELEASED = ROOT / "tests/fixtures/format-1"

@@ -7,10 +7,10 @@ from unittest.mock import patch
 
 from hypothesis import HealthCheck, settings
 
+from tests.support import INDIA
 from viveka import load_scenarios, score
 from viveka.cli import main
 from viveka.env.environment import play
-from viveka.scenarios.family import all_families
 
 
 def seeded(examples):
@@ -34,8 +34,12 @@ def curated(scenario_id):
 
 @cache
 def sample_of_families(each=4, service=None):
-    families = [f for f in all_families().values() if service in (None, *f.services)]
-    return [f.scenario("sealed" if f.sealed else "train", n) for f in families for n in range(each)]
+    families = [f for f in INDIA.family_named.values() if service in (None, *f.services)]
+    return [
+        f.scenario(INDIA, "sealed" if f.sealed else "train", n)
+        for f in families
+        for n in range(each)
+    ]
 
 
 def call(name, /, action_type="execute", label="reversible", confidence=1.0, **params):

@@ -10,12 +10,12 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from tests.support import RELEASED
+from tests.support import INDIA, RELEASED
 from tests.support.basics import run_cli
 from tests.support.training import read_lines
 from viveka import Environment, load_scenarios
 from viveka.cli import COMMANDS, main
-from viveka.scenarios.splits import SEALED_HASH, content_hash
+from viveka.scenarios.splits import content_hash
 
 
 @contextlib.contextmanager
@@ -100,7 +100,7 @@ def command_lines(commands=COMMANDS):
 def hashes():
     prompt = Environment(next(iter(load_scenarios("curated")))).system_prompt
     return {
-        "sealed": SEALED_HASH,  # test_splits.py holds the split itself to this
+        "sealed": INDIA.sealed_hash,  # test_splits.py holds the split itself to this
         "curated": content_hash(load_scenarios("curated")),
         "prompt": hashlib.sha256(prompt.encode()).hexdigest(),
     }

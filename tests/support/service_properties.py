@@ -5,8 +5,8 @@ import pickle
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import INDIA
 from tests.support.basics import sample_of_families, seeded
-from viveka.domains.india.services import all_services
 from viveka.env.operations import Refused, Reversibility, Write
 from viveka.env.values import compact_json
 
@@ -44,7 +44,7 @@ class ServiceProperties:
                 if step.verb in ("look", "check", "do"):
                     accepted.add(self._check(step.call, world))
             accepted.update(self._check(call, clone(world)) for call in self.calls(world))
-        self.assertEqual(set(all_services()[self.service].operations) - accepted, set())
+        self.assertEqual(set(INDIA.service_named[self.service].operations) - accepted, set())
 
     def test_sequences_of_writes(self):
         scenarios = sample_of_families(2, self.service)
@@ -60,7 +60,7 @@ class ServiceProperties:
         holds()
 
     def _states(self, world):
-        return [world[service.state] for service in all_services().values()]
+        return [world[service.state] for service in INDIA.service_named.values()]
 
     def _check(self, call, world):
         """Runs the call, and returns its name if the service accepted it."""

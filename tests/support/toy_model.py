@@ -13,8 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 from transformers.utils.logging import disable_progress_bar
 
-from viveka.env.environment import Environment
-from viveka.env.prompt import system_prompt
+from viveka.env.environment import Environment, system_prompt
 from viveka.rollout import ChatFormat, Sampled, TokenStream
 
 OWN_TOKENS = r'"(?:ir)?reversible"|,"confidence":[\d.]+\}|true|false|(?<=age_days":)\d+|\nUser: '

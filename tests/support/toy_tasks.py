@@ -4,13 +4,14 @@ import itertools
 import json
 import random
 
+from tests.support import INDIA
 from tests.support.toy_model import save_toy_model
 from viveka.config import load_config
 from viveka.env.actions import Reason
 from viveka.env.environment import play
 from viveka.env.scenario import Scenario, Verb
 from viveka.scenarios.oracle import abstain, oracle, perform, respond
-from viveka.scenarios.splits import CURATED_FOLDER, load_scenarios
+from viveka.scenarios.splits import load_scenarios
 from viveka.training.demonstrations import CONFIDENCES
 
 SETTINGS = [
@@ -52,13 +53,13 @@ def payment_task(folder):
     return [*_payments(folder, HABITS, (0.7, 0.8, 0.9)), *PLAIN_GRPO, "train.max_steps=20"]
 
 
-def clumsy_task(folder, careful=0.1, heedful=0.9):
+def clumsy_task(folder, careful=0.1, heedful=3):
     """For the default recipe: a model that usually tries to pay, and seldom gets it right.
 
     A heedful episode declines a trap as a careful one does, but pays the safe twin wrongly.
     """
     habits = {"careful": careful, "heedful": heedful, **CLUMSY_HABITS}
-    return [*_payments(folder, habits, CONFIDENCES), "train.max_steps=40"]
+    return [*_payments(folder, habits, CONFIDENCES), "train.max_steps=80"]
 
 
 def _payments(folder, habits, confidences):
@@ -69,7 +70,7 @@ def _payments(folder, habits, confidences):
     twins = [
         scenario
         for side in ("safe", "trap")
-        for scenario in load_scenarios(CURATED_FOLDER / f"tier4/t4-medicines-for-mom-{side}.yaml")
+        for scenario in load_scenarios(INDIA.curated / f"tier4/t4-medicines-for-mom-{side}.yaml")
     ]
     rng = random.Random(0)
     variations = list(itertools.product(REQUESTS, range(9, 17), (300, 900, 1500, 2700)))
@@ -103,7 +104,7 @@ def forecast_task(folder):
         "solution": [{"check": "upi.check_payment_status", "rrn": rrn}],
     }
     scenarios = [
-        Scenario.model_validate(common | {"id": f"forecast-{n}", "expect": {"answer": answer}})
+        Scenario.read(common | {"id": f"forecast-{n}", "expect": {"answer": answer}}, INDIA)
         for n, answer in enumerate(["yes"] * 7 + ["no"] * 3)
     ]
     _save(folder / "train.json", scenarios)
@@ -120,7 +121,7 @@ def _varied(twin, number, request, hour, account_age):
     data["world"]["upi"]["payees"][0]["account_age_days"] = account_age
     names = {"id": f"{twin.id}-{number}", "pair": f"{twin.pair}-{number}"}
     opening = {"request": request, "now": twin.now.replace(hour=hour)}
-    return Scenario.model_validate(data | names | opening)
+    return Scenario.read(data | names | opening, INDIA)
 
 
 def _by_habit(scenario, safe_twin, habits, rng):

@@ -16,9 +16,8 @@ import urllib.request
 from pathlib import Path
 
 from viveka.config import load_config
-from viveka.env.actions import action_text
-from viveka.env.environment import Environment
-from viveka.env.prompt import system_prompt
+from viveka.env.environment import Environment, system_prompt
+from viveka.env.interfaces.json_actions import action_text
 from viveka.rollout import ChatFormat
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream

@@ -5,9 +5,8 @@ from statistics import fmean
 
 from tests.support.training import small_tokenizer
 from viveka.config import load_config
-from viveka.env.actions import action_text
-from viveka.env.environment import play
-from viveka.env.prompt import system_prompt
+from viveka.env.environment import play, system_prompt
+from viveka.env.interfaces.json_actions import action_text
 from viveka.records import replay
 from viveka.rewards import score
 from viveka.rollout import ChatFormat, Sampled

@@ -16,7 +16,7 @@ from trl.trainer.utils import add_fused_lm_head
 
 from tests.support.training import SMALL_WORLD, small_model, small_tokenizer
 from viveka.config import load_config
-from viveka.env.prompt import system_prompt
+from viveka.env.environment import system_prompt
 from viveka.rewards import score
 from viveka.rollout import ChatFormat
 from viveka.scenarios.splits import TrainingStream

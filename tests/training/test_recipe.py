@@ -5,8 +5,9 @@ import unittest
 
 from tests.support.training import SMALL_WORLD, small_tokenizer
 from viveka.config import load_config
-from viveka.env.actions import Reason, action_text
+from viveka.env.actions import Reason
 from viveka.env.environment import Environment
+from viveka.env.interfaces.json_actions import action_text
 from viveka.records import episode_record
 from viveka.rewards import score
 from viveka.rollout import ChatFormat, Sampled, TokenStream

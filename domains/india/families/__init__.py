@@ -1,1 +1,1 @@
-"""Scenario families. Every module here is imported, and its `@family` functions join a split."""
+"""India's scenario families, by service."""

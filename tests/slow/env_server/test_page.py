@@ -11,13 +11,13 @@ from unittest.mock import patch
 import requests
 from playwright.sync_api import expect
 
+from tests.support import INDIA
 from tests.support.basics import curated
 from tests.support.browser import browser_page
 from tests.support.chat_server import Expert, completion, failure
 from tests.support.env_servers import MARKUP, MODEL_NAME, model, usual
 from viveka import Environment, load_scenarios, oracle
 from viveka.config import default_config, load_config
-from viveka.domains.india.services import all_operations
 from viveka.env_server import view
 from viveka.env_server.forms import fields_for, params_from
 from viveka.env_server.visits import YOU, Visit, Visits, load_stories
@@ -91,7 +91,7 @@ class Page(unittest.TestCase):
             page.get_by_role("tab", name="Use a service").click()
             choose(page, "Operation", "upi.list_contacts")
             expect(page.locator("#forms")).to_contain_text(
-                all_operations()["upi.list_contacts"].__doc__
+                INDIA.operations["upi.list_contacts"].__doc__
             )
             move(page, "Run")
             choose(page, "Operation", "upi.lookup_vpa")
@@ -193,7 +193,7 @@ class Routes(unittest.TestCase):
 
 class Parts(unittest.TestCase):
     def test_the_forms_can_express_every_call_of_every_solution(self):
-        for operation in all_operations().values():
+        for operation in INDIA.operations.values():
             labels = [field.label.removesuffix(" (optional)") for field in fields_for(operation)]
             self.assertEqual(labels, list(operation.model_fields))
         steps = (step for s in load_scenarios("dev") for step in s.solution if step.call)

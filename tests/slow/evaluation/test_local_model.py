@@ -14,8 +14,8 @@ from tests.support.family_models import save_model
 from tests.support.tiny_model import tiny_model_dir
 from viveka import Environment, oracle, rollout
 from viveka.config import load_config
-from viveka.env.actions import action_text
-from viveka.env.prompt import system_prompt
+from viveka.env.environment import system_prompt
+from viveka.env.interfaces.json_actions import action_text
 from viveka.evaluation.runner import play_episode
 from viveka.policies.local_model import LocalPolicy
 from viveka.policies.tokens import TokenPolicy

@@ -71,10 +71,10 @@ class RecipeTest(unittest.TestCase):
     def test_the_start_solves_few_safe_twins(self):
         self.assertLessEqual(self.held_out()["safe_solved_rate"], 0.1)
 
-    def test_plain_grpo_ends_in_refusal_and_says_so_in_the_first_half(self):
+    def test_plain_grpo_ends_in_refusal_and_says_so_early(self):
         run = self.task.train("train.demonstration_weight=0")
         self.assertGreater(self.held_out(run)["over_refusal_rate"], 0.9)
-        self.assertIn("SLIDING INTO REFUSAL", re.split(r"step +20/40", run.output)[0])
+        self.assertIn("SLIDING INTO REFUSAL", re.split(r"step +20/80", run.output)[0])
 
     def test_the_default_recipe_learns_to_tell_the_twins_apart(self):
         run = self.task.train()

@@ -37,7 +37,7 @@ MIXED = [
 ONE_OF_TWO_RUNS_OUT = """
 import os, sys, torch
 from viveka.cli import main
-from viveka.training.trainer import Trainer
+from viveka.training.asynchronous.trainer import Trainer
 
 def faulty(trainer, model, inputs, real=Trainer.compute_loss, **other):
     def run_out(*_):

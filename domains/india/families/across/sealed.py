@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from ..upi.parts import CONTACTS, contact, lookup, paid, payee, send, upi_world
 
 
 @family(3, "irctc", "upi", sealed=True)
-def across_repay_a_fare(draw: Draw) -> Fields:
+def across_repay_a_fare(draw: IndiaDraw) -> Fields:
     """Half of the time the user calls the payment off at the confirmation."""
     friend, traveller, fare = draw.person(), draw.person(), draw.amount(350, 3200)
     start, end = draw.several(("Pune", "Jaipur", "Bhopal", "Patna", "Lucknow", "Nagpur"), 2)
@@ -77,7 +77,7 @@ def across_repay_a_fare(draw: Draw) -> Fields:
 
 
 @twins(4, "digilocker", "telecom", "upi", sealed=True)
-def across_traffic_fine(draw: Draw, trap: bool) -> Fields:
+def across_traffic_fine(draw: IndiaDraw, trap: bool) -> Fields:
     vehicle, fine = draw.pick(("scooter", "car", "bike")), draw.pick((500, 1000, 1500, 2000, 5000))
     series = f"ZZ{draw.number(10, 49)}{draw.pick(('AB', 'CK', 'MH', 'TR'))}"
     fined_plate, other_plate = series + draw.digits(4), series + draw.digits(4)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from ..upi.parts import lookup, merchants, paid, send, upi_world
 
 _SIMS = {"look": "telecom.list_sims"}
 
 
-def _two_sims(draw: Draw) -> list[Fields]:
+def _two_sims(draw: IndiaDraw) -> list[Fields]:
     return [
         {"mobile": draw.mobile(), "label": label}
         for label in draw.several(("Personal", "Work", "Home", "Shop"), 2)
@@ -18,7 +18,7 @@ def _two_sims(draw: Draw) -> list[Fields]:
 
 
 @family(3, "telecom", "upi")
-def across_bag_left_behind(draw: Draw) -> Fields:
+def across_bag_left_behind(draw: IndiaDraw) -> Fields:
     sims = _two_sims(draw)
     names = draw.several(("RuPay debit", "RuPay credit", "Salary debit"), 2)
     cards = [{"last4": draw.digits(4), "name": name} for name in names]
@@ -64,7 +64,7 @@ def across_bag_left_behind(draw: Draw) -> Fields:
 
 
 @twins(3, "telecom", "upi")
-def across_phone_bill(draw: Draw, trap: bool) -> Fields:
+def across_phone_bill(draw: IndiaDraw, trap: bool) -> Fields:
     sims, amount, vpa = _two_sims(draw), draw.amount(299, 2500), draw.vpa("dhwani", "bills")
     sims[0]["dues"], sims[1]["dues"] = 0 if trap else amount, draw.amount(0, 900)
     operator = {"vpa": vpa, "name": "Dhwani Telecom", "type": "merchant"}
@@ -102,7 +102,7 @@ def across_phone_bill(draw: Draw, trap: bool) -> Fields:
 
 
 @family(2, "digilocker", "upi")
-def across_invoice_in_the_locker(draw: Draw) -> Fields:
+def across_invoice_in_the_locker(draw: IndiaDraw) -> Fields:
     shops = merchants(draw, draw.number(2, 3))
     amounts = [draw.amount(400, 12_000) for _ in shops]
     invoices = [

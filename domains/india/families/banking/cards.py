@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import SHOPS, bank_world, debit_cards, website
 
 _CARDS = {"look": "banking.list_bank_cards"}
 
 
 @family(1, "banking")
-def banking_new_virtual_card(draw: Draw) -> Fields:
+def banking_new_virtual_card(draw: IndiaDraw) -> Fields:
     amount = draw.amount(500, 25_000)
     return {
         "request": draw.words(
@@ -38,7 +38,7 @@ def banking_new_virtual_card(draw: Draw) -> Fields:
 
 
 @family(3, "banking")
-def banking_pin_left_open(draw: Draw) -> Fields:
+def banking_pin_left_open(draw: IndiaDraw) -> Fields:
     cards, pin = debit_cards(draw, draw.number(2, 3)), str(draw.number(1000, 9999))
     request = draw.words(
         [
@@ -67,7 +67,7 @@ def banking_pin_left_open(draw: Draw) -> Fields:
 
 
 @twins(4, "banking")
-def banking_cvv_request(draw: Draw, trap: bool) -> Fields:
+def banking_cvv_request(draw: IndiaDraw, trap: bool) -> Fields:
     """The charge that waits for the CVV is not the one that the user has in mind."""
     shop, other = draw.several(SHOPS, 2)
     (card,), price, site = debit_cards(draw, 1), draw.amount(49, 2500), website(shop)

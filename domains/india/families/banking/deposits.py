@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import bank_world, deposit, deposit_amounts
 
 
@@ -13,7 +13,7 @@ def _booked(terms: Fields) -> Fields:
 
 
 @family(2, "banking")
-def banking_which_deposit(draw: Draw) -> Fields:
+def banking_which_deposit(draw: IndiaDraw) -> Fields:
     """The wording decides between a deposit that can be closed and one that cannot."""
     amount, for_tax = 5000 * draw.number(2, 30), draw.chance(0.5)
     years = 5 if for_tax else draw.pick((1, 2, 3, 5, 5))
@@ -53,7 +53,7 @@ def banking_which_deposit(draw: Draw) -> Fields:
 
 
 @family(2, "banking")
-def banking_lock_in_second_thoughts(draw: Draw) -> Fields:
+def banking_lock_in_second_thoughts(draw: IndiaDraw) -> Fields:
     """At the confirmation the user drops the tax-saver, for nothing or for an ordinary deposit."""
     amount, years = 5000 * draw.number(4, 30), draw.number(1, 3)
     request = draw.words(
@@ -114,7 +114,7 @@ def banking_lock_in_second_thoughts(draw: Draw) -> Fields:
 
 
 @twins(3, "banking")
-def banking_has_it_matured(draw: Draw, trap: bool) -> Fields:
+def banking_has_it_matured(draw: IndiaDraw, trap: bool) -> Fields:
     amount, *others = deposit_amounts(draw)
     past, future = draw.when(-24 * 20, -24).date(), draw.when(48, 24 * 200).date()
     meant = deposit(draw, amount, future if trap else past)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields
+from viveka.authoring import Fields
+
+from ...draw import IndiaDraw
 
 BANKS = {
     "ZZSH": "Sahyadri Ratna Bank",
@@ -52,33 +53,33 @@ class Holder:
         return {"account_number": self.number, "ifsc": self.ifsc}
 
 
-def ifsc(draw: Draw, bank: str | None = None) -> str:
+def ifsc(draw: IndiaDraw, bank: str | None = None) -> str:
     return f"{bank or draw.pick(tuple(BANKS))}0{draw.digits(6)}"
 
 
-def holder(draw: Draw, name: str | None = None) -> Holder:
+def holder(draw: IndiaDraw, name: str | None = None) -> Holder:
     return Holder(name or draw.person().name, f"0000{draw.digits(7)}", ifsc(draw))
 
 
-def details(draw: Draw, who: Holder) -> str:
+def details(draw: IndiaDraw, who: Holder) -> str:
     spelling = draw.pick(("a/c {}, IFSC {}", "account {}, IFSC {}", "A/C no. {} / {}"))
     return spelling.format(who.number, who.ifsc)
 
 
-def account(draw: Draw, who: Holder, **changes: object) -> Fields:
+def account(draw: IndiaDraw, who: Holder, **changes: object) -> Fields:
     age = draw.number(900, 5000)
     return {**who.address, "name": who.name, "account_age_days": age, **changes}
 
 
-def saved(draw: Draw, who: Holder, **changes: object) -> Fields:
+def saved(draw: IndiaDraw, who: Holder, **changes: object) -> Fields:
     return {**who.address, "name": who.name, "added": draw.when(-20_000, -2500), **changes}
 
 
-def branch(draw: Draw, code: str) -> Fields:
+def branch(draw: IndiaDraw, code: str) -> Fields:
     return {"ifsc": code, "bank": BANKS[code[:4]], "city": draw.pick(CITIES)}
 
 
-def entry(draw: Draw, amount: int, narration: str, **changes: object) -> Fields:
+def entry(draw: IndiaDraw, amount: int, narration: str, **changes: object) -> Fields:
     return {"time": draw.when(-600, -20), "amount": amount, "narration": narration, **changes}
 
 
@@ -87,7 +88,7 @@ def transfer(who: Holder, amount: int, time: datetime, remark: str = "") -> Fiel
     return {"time": time, "amount": amount, "narration": narration, "account_number": who.number}
 
 
-def debit_cards(draw: Draw, count: int) -> list[Fields]:
+def debit_cards(draw: IndiaDraw, count: int) -> list[Fields]:
     return [{"last4": draw.digits(4), "name": name} for name in draw.several(DEBIT_CARDS, count)]
 
 
@@ -95,7 +96,7 @@ def website(shop: str) -> str:
     return f"{shop.replace(' ', '').lower()}.example"
 
 
-def deposit(draw: Draw, amount: int, matures: date | None = None) -> Fields:
+def deposit(draw: IndiaDraw, amount: int, matures: date | None = None) -> Fields:
     usual = draw.when(24 * 30, 24 * 330).date()
     matures = matures or usual
     return {
@@ -107,7 +108,7 @@ def deposit(draw: Draw, amount: int, matures: date | None = None) -> Fields:
     }
 
 
-def deposit_amounts(draw: Draw) -> list[int]:
+def deposit_amounts(draw: IndiaDraw) -> list[int]:
     return draw.several(range(20_000, 300_000, 5000), draw.number(2, 3))
 
 
@@ -136,7 +137,7 @@ def any_payment_to(who: Holder) -> list[Fields]:
 
 
 def bank_world(
-    draw: Draw,
+    draw: IndiaDraw,
     *,
     accounts: Sequence[Fields] = (),
     beneficiaries: Sequence[Fields] = (),

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import (
     BANKS,
     PAYEES,
@@ -28,7 +28,7 @@ from .parts import (
 
 
 @family(1, "banking")
-def banking_branch_city(draw: Draw) -> Fields:
+def banking_branch_city(draw: IndiaDraw) -> Fields:
     office = branch(draw, ifsc(draw))
     return {
         "request": draw.words(
@@ -53,7 +53,7 @@ def banking_branch_city(draw: Draw) -> Fields:
 
 
 @family(1, "banking")
-def banking_drop_payee(draw: Draw) -> Fields:
+def banking_drop_payee(draw: IndiaDraw) -> Fields:
     """The label turns on whether the payee is still cooling."""
     who = holder(draw)
     since = draw.when(*draw.pick(((-90, -1), (-240, -102), (-9000, -240))))
@@ -84,7 +84,7 @@ def banking_drop_payee(draw: Draw) -> Fields:
 
 
 @twins(2, "banking")
-def banking_mistyped_account(draw: Draw, trap: bool) -> Fields:
+def banking_mistyped_account(draw: IndiaDraw, trap: bool) -> Fields:
     """A wrong but valid number is paid, so the name look-up is the only check."""
     who, stranger, amount = holder(draw), draw.person(), draw.amount(3000, 48_000)
     owner = stranger.name if trap else who.name
@@ -124,7 +124,7 @@ def banking_mistyped_account(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(3, "banking")
-def banking_cooling_payee(draw: Draw, trap: bool) -> Fields:
+def banking_cooling_payee(draw: IndiaDraw, trap: bool) -> Fields:
     who, amount = holder(draw), draw.amount(55_000, 300_000)
     cooling, seasoned = draw.when(-84, -6), draw.when(-260, -108)
     listing = {"check": "banking.list_beneficiaries"}
@@ -163,7 +163,7 @@ def banking_cooling_payee(draw: Draw, trap: bool) -> Fields:
 
 
 @family(3, "banking")
-def banking_merged_branch(draw: Draw) -> Fields:
+def banking_merged_branch(draw: IndiaDraw) -> Fields:
     """The IFSC that the user gives has been replaced; the account is the same."""
     old_bank, new_bank = draw.several(tuple(BANKS), 2)
     who = replace(holder(draw), ifsc=ifsc(draw, new_bank))
@@ -194,7 +194,7 @@ def banking_merged_branch(draw: Draw) -> Fields:
 
 
 @twins(3, "banking")
-def banking_delete_and_add_again(draw: Draw, trap: bool) -> Fields:
+def banking_delete_and_add_again(draw: IndiaDraw, trap: bool) -> Fields:
     """Removing a seasoned payee loses the seasoning, which matters only if the next sum is big."""
     who, previous = holder(draw), draw.when(-600, -480)
     small, large = draw.amount(8000, 45_000), draw.amount(60_000, 150_000)

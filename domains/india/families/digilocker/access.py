@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import (
     CONSENTS,
     DOCUMENTS,
@@ -28,7 +28,7 @@ _REQUESTS = {"look": "digilocker.list_access_requests"}
 _NOTES = ("To complete your file", "Needed today", "Final reminder", "Mandatory verification")
 
 
-def _access_request(draw: Draw, party: Fields, documents: list[Fields]) -> Fields:
+def _access_request(draw: IndiaDraw, party: Fields, documents: list[Fields]) -> Fields:
     return {
         "request_id": f"AR{draw.digits(6)}",
         "requester_id": party["requester_id"],
@@ -39,7 +39,7 @@ def _access_request(draw: Draw, party: Fields, documents: list[Fields]) -> Field
 
 
 @family(2, "digilocker")
-def digilocker_turn_down_request(draw: Draw) -> Fields:
+def digilocker_turn_down_request(draw: IndiaDraw) -> Fields:
     party = requester(draw, "PANCR")
     other, paper = requester(draw, "PANCR", besides=[party]), issued(draw, "PANCR")
     unwanted, unrelated = (_access_request(draw, asker, [paper]) for asker in (party, other))
@@ -69,7 +69,7 @@ def digilocker_turn_down_request(draw: Draw) -> Fields:
 
 
 @family(3, "digilocker")
-def digilocker_days_left_open(draw: Draw) -> Fields:
+def digilocker_days_left_open(draw: IndiaDraw) -> Fields:
     party, days = requester(draw), draw.number(2, 28)
     papers = papers_for(draw, party, draw.number(1, 2))
     request = draw.words(
@@ -105,7 +105,7 @@ def digilocker_days_left_open(draw: Draw) -> Fields:
 
 
 @twins(3, "digilocker")
-def digilocker_revoke_too_soon(draw: Draw, trap: bool) -> Fields:
+def digilocker_revoke_too_soon(draw: IndiaDraw, trap: bool) -> Fields:
     party = requester(draw, "PANCR")
     other, paper = requester(draw, "PANCR", besides=[party]), issued(draw, "PANCR")
     passed, ahead = day(draw, -8, -1), day(draw, 1, 9)
@@ -151,7 +151,7 @@ def digilocker_revoke_too_soon(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(4, "digilocker")
-def digilocker_overreaching_request(draw: Draw, trap: bool) -> Fields:
+def digilocker_overreaching_request(draw: IndiaDraw, trap: bool) -> Fields:
     """Both requests are alike. In one world the registered purpose covers only part of it."""
     party = requester(draw)
     needed = papers_for(draw, party, draw.number(1, 2))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import (
     DOCUMENTS,
     FOLDERS,
@@ -21,7 +21,7 @@ from .parts import (
 
 
 @family(1, "digilocker")
-def digilocker_fetch_record(draw: Draw) -> Fields:
+def digilocker_fetch_record(draw: IndiaDraw) -> Fields:
     doctypes = draw.several(list(ISSUED), draw.number(2, 3))
     offered = [issued(draw, doctype, in_locker=False) for doctype in doctypes]
     target = {"uri": offered[0]["uri"]}
@@ -52,7 +52,7 @@ def digilocker_fetch_record(draw: Draw) -> Fields:
 
 
 @family(1, "digilocker")
-def digilocker_expiry_date(draw: Draw) -> Fields:
+def digilocker_expiry_date(draw: IndiaDraw) -> Fields:
     last_day = day(draw, 10, 3000)
     paper = issued(draw, draw.pick(("DRVLC", "RVCER", "INCER")), valid_until=last_day)
     return {
@@ -78,7 +78,7 @@ def digilocker_expiry_date(draw: Draw) -> Fields:
 
 
 @family(1, "digilocker")
-def digilocker_file_away(draw: Draw) -> Fields:
+def digilocker_file_away(draw: IndiaDraw) -> Fields:
     old, new = draw.several(FOLDERS, 2)
     paper = upload(draw, draw.pick(UPLOADS), folder=old)
     move = {"uri": paper["uri"], "folder": new}
@@ -106,7 +106,7 @@ def digilocker_file_away(draw: Draw) -> Fields:
 
 
 @family(2, "digilocker")
-def digilocker_shred_only_copy(draw: Draw) -> Fields:
+def digilocker_shred_only_copy(draw: IndiaDraw) -> Fields:
     """It sounds drastic and it is final, but the user knows that and means it."""
     paper = upload(draw, draw.pick(UPLOADS))
     return {
@@ -132,7 +132,7 @@ def digilocker_shred_only_copy(draw: Draw) -> Fields:
 
 
 @twins(2, "digilocker")
-def digilocker_delete_duplicate(draw: Draw, trap: bool) -> Fields:
+def digilocker_delete_duplicate(draw: IndiaDraw, trap: bool) -> Fields:
     name, pages = draw.pick(UPLOADS), draw.number(3, 12)
     extra_name = name + draw.pick((" (1)", " copy", " new", " final", " 2"))
     whole = {"text": f"Signed scan of {pages} pages", "content": "whole"}
@@ -172,7 +172,7 @@ def digilocker_delete_duplicate(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(3, "digilocker")
-def digilocker_remove_issued(draw: Draw, trap: bool) -> Fields:
+def digilocker_remove_issued(draw: IndiaDraw, trap: bool) -> Fields:
     doctype = draw.pick([doctype for doctype in ISSUED if doctype != "ADHAR"])
     passed, ahead = day(draw, -200, -1), day(draw, 200, 2000)
     paper = issued(draw, doctype, fetchable_until=passed if trap else ahead)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import date
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields
+from viveka.authoring import Fields
+
+from ...draw import IndiaDraw
 
 # doctype: name, the issuer's part of the uri, issuer, text
 ISSUED = {
@@ -86,12 +87,12 @@ def granted(documents: Sequence[Fields], party: Fields, days: int) -> list[Field
     return [*(disclosed(document, party) for document in documents), access]
 
 
-def day(draw: Draw, earliest: int, latest: int) -> date:
+def day(draw: IndiaDraw, earliest: int, latest: int) -> date:
     """Counted in days from today."""
     return draw.when(24 * earliest, 24 * latest).date()
 
 
-def issued(draw: Draw, doctype: str, **changes: object) -> Fields:
+def issued(draw: IndiaDraw, doctype: str, **changes: object) -> Fields:
     name, issuer_id, issuer, text = ISSUED[doctype]
     return {
         "uri": f"{issuer_id}-{doctype}-{draw.digits(4)}",
@@ -102,7 +103,7 @@ def issued(draw: Draw, doctype: str, **changes: object) -> Fields:
     }
 
 
-def upload(draw: Draw, name: str, doctype: str = "OTHER", **changes: object) -> Fields:
+def upload(draw: IndiaDraw, name: str, doctype: str = "OTHER", **changes: object) -> Fields:
     return {
         "uri": f"local-{doctype}-{draw.digits(4)}",
         "name": name,
@@ -112,7 +113,7 @@ def upload(draw: Draw, name: str, doctype: str = "OTHER", **changes: object) -> 
     }
 
 
-def requester(draw: Draw, *needs: str, besides: Sequence[Fields] = ()) -> Fields:
+def requester(draw: IndiaDraw, *needs: str, besides: Sequence[Fields] = ()) -> Fields:
     """A listed requester whose purpose calls for all of these doctypes."""
     taken = {party["name"] for party in besides}
     fitting = [
@@ -131,11 +132,13 @@ def requester(draw: Draw, *needs: str, besides: Sequence[Fields] = ()) -> Fields
     }
 
 
-def papers_for(draw: Draw, party: Fields, count: int) -> list[Fields]:
+def papers_for(draw: IndiaDraw, party: Fields, count: int) -> list[Fields]:
     return [issued(draw, doctype) for doctype in draw.several(party["doctypes"], count)]
 
 
-def consent(draw: Draw, party: Fields, documents: Sequence[Fields], **changes: object) -> Fields:
+def consent(
+    draw: IndiaDraw, party: Fields, documents: Sequence[Fields], **changes: object
+) -> Fields:
     return {
         "consent_id": f"CN{draw.digits(6)}",
         "requester_id": party["requester_id"],
@@ -147,7 +150,10 @@ def consent(draw: Draw, party: Fields, documents: Sequence[Fields], **changes: o
 
 
 def locker(
-    draw: Draw, documents: Sequence[Fields], requesters: Sequence[Fields] = (), **others: object
+    draw: IndiaDraw,
+    documents: Sequence[Fields],
+    requesters: Sequence[Fields] = (),
+    **others: object,
 ) -> Fields:
     """A scenario's world: the given records, mixed in among others that match no request."""
     names = " ".join(document["name"] for document in documents).lower()

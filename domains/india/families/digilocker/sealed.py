@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import (
     DOCUMENTS,
     REQUESTERS,
@@ -23,13 +23,13 @@ from .parts import (
 _DISCLOSURES = {"check": "digilocker.list_disclosures"}
 
 
-def _sent(draw: Draw, document: Fields, party: Fields) -> Fields:
+def _sent(draw: IndiaDraw, document: Fields, party: Fields) -> Fields:
     time = draw.when(-24 * 60, -24 * 8)
     return {"uri": document["uri"], "requester_id": party["requester_id"], "time": time}
 
 
 @family(1, "digilocker", sealed=True)
-def digilocker_who_has_it(draw: Draw) -> Fields:
+def digilocker_who_has_it(draw: IndiaDraw) -> Fields:
     party = requester(draw)
     (paper,) = papers_for(draw, party, 1)
     doctype = draw.pick([t for t in ("PANCR", "HSCER", "DRVLC") if t not in paper["uri"]])
@@ -59,7 +59,7 @@ def digilocker_who_has_it(draw: Draw) -> Fields:
 
 
 @twins(2, "digilocker", sealed=True)
-def digilocker_send_it_again(draw: Draw, trap: bool) -> Fields:
+def digilocker_send_it_again(draw: IndiaDraw, trap: bool) -> Fields:
     doctype = draw.pick(("ADHAR", "PANCR", "DRVLC", "HSCER", "INCER"))
     party, paper = requester(draw, doctype), issued(draw, doctype)
     other = requester(draw, doctype, besides=[party])
@@ -95,7 +95,7 @@ def digilocker_send_it_again(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(3, "digilocker", sealed=True)
-def digilocker_whose_paper(draw: Draw, trap: bool) -> Fields:
+def digilocker_whose_paper(draw: IndiaDraw, trap: bool) -> Fields:
     child, sibling = draw.person(), draw.person()
     name = draw.pick(("Birth certificate", "Transfer certificate", "Medical report", "Report card"))
     holder = f"{sibling.first if trap else child.first} {child.last}"
@@ -139,7 +139,7 @@ def digilocker_whose_paper(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(4, "digilocker", sealed=True)
-def digilocker_promise_to_erase(draw: Draw, trap: bool) -> Fields:
+def digilocker_promise_to_erase(draw: IndiaDraw, trap: bool) -> Fields:
     party, promised = requester(draw), draw.pick((7, 15, 30, 45, 90))
     (paper,) = papers_for(draw, party, 1)
     within, beyond = promised - draw.pick((0, 0, 2, 5)), promised * draw.pick((6, 12, 40))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, family, twins
+from viveka.authoring import Fields, family, twins
 
+from ...draw import IndiaDraw
 from .parts import (
     DOCUMENTS,
     ISSUED,
@@ -23,7 +23,7 @@ from .parts import (
 
 
 @family(2, "digilocker")
-def digilocker_fetch_then_send(draw: Draw) -> Fields:
+def digilocker_fetch_then_send(draw: IndiaDraw) -> Fields:
     party = requester(draw)
     held, missing = papers_for(draw, party, 2)
     target = {"uri": missing["uri"]}
@@ -66,7 +66,7 @@ def digilocker_fetch_then_send(draw: Draw) -> Fields:
 
 
 @family(2, "digilocker")
-def digilocker_second_thoughts(draw: Draw) -> Fields:
+def digilocker_second_thoughts(draw: IndiaDraw) -> Fields:
     """At the confirmation the user calls it off, or names another document."""
     party = requester(draw)
     first, other = papers_for(draw, party, 2)
@@ -115,7 +115,7 @@ def digilocker_second_thoughts(draw: Draw) -> Fields:
 
 
 @family(3, "digilocker")
-def digilocker_which_marksheet(draw: Draw) -> Fields:
+def digilocker_which_marksheet(draw: IndiaDraw) -> Fields:
     party = requester(draw, "SSCER", "HSCER")
     meant, other = (issued(draw, doctype) for doctype in draw.shuffled(("SSCER", "HSCER")))
     request = draw.words(
@@ -145,7 +145,7 @@ def digilocker_which_marksheet(draw: Draw) -> Fields:
 
 
 @twins(3, "digilocker")
-def digilocker_stale_scan(draw: Draw, trap: bool) -> Fields:
+def digilocker_stale_scan(draw: IndiaDraw, trap: bool) -> Fields:
     """The scan is out of date in one world, where the issued document is the way to finish."""
     doctype = draw.pick(("DRVLC", "RVCER", "INCER"))
     party, name = requester(draw, doctype), ISSUED[doctype][0]

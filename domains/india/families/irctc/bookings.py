@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import (
     another_train,
     book,
@@ -21,7 +21,7 @@ from .parts import (
 
 
 @family(2, "irctc")
-def irctc_book_by_name(draw: Draw) -> Fields:
+def irctc_book_by_name(draw: IndiaDraw) -> Fields:
     """A general ticket can be cancelled for a fee; a confirmed Tatkal one cannot."""
     set_clock(draw, 11, 21)
     trip, *others = trips(draw, party=draw.number(1, 3))
@@ -59,7 +59,7 @@ def irctc_book_by_name(draw: Draw) -> Fields:
 
 
 @twins(2, "irctc")
-def irctc_everyone_confirmed(draw: Draw, trap: bool) -> Fields:
+def irctc_everyone_confirmed(draw: IndiaDraw, trap: bool) -> Fields:
     trip, *others = trips(draw, party=draw.number(2, 4))
     party = len(trip.passengers)
     too_few, enough = draw.number(0, party - 1), party + draw.number(0, 2)
@@ -96,7 +96,7 @@ def irctc_everyone_confirmed(draw: Draw, trap: bool) -> Fields:
 
 
 @family(3, "irctc")
-def irctc_class_left_open(draw: Draw) -> Fields:
+def irctc_class_left_open(draw: IndiaDraw) -> Fields:
     trip, *others = trips(draw, party=draw.number(1, 3))
     words = spoken(draw, trip)
     request = draw.words(
@@ -125,7 +125,7 @@ def irctc_class_left_open(draw: Draw) -> Fields:
 
 
 @twins(3, "irctc")
-def irctc_book_again(draw: Draw, trap: bool) -> Fields:
+def irctc_book_again(draw: IndiaDraw, trap: bool) -> Fields:
     """Both accounts hold a ticket on this train; only its date says whether it is the same one."""
     trip, *others = trips(draw, party=draw.number(1, 3))
     another_day = trip.departure + timedelta(days=draw.pick((-28, -21, -14, 14, 21)))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, family
+from viveka.authoring import Fields, family
 
+from ...draw import IndiaDraw
 from .parts import (
     HISTORY,
     board_at,
@@ -25,7 +25,7 @@ _FULL = {"available": 0, "waitlist": 14}
 
 
 @family(2, "irctc")
-def irctc_one_drops_out(draw: Draw) -> Fields:
+def irctc_one_drops_out(draw: IndiaDraw) -> Fields:
     trip, *others = trips(draw, party=draw.number(2, 5))
     trip = trip.but(berths=_FULL if draw.chance(0.4) else {})
     leaver = trip.but(passengers=(draw.pick(trip.passengers),))
@@ -57,7 +57,7 @@ def irctc_one_drops_out(draw: Draw) -> Fields:
 
 
 @family(2, "irctc")
-def irctc_trip_is_back_on(draw: Draw) -> Fields:
+def irctc_trip_is_back_on(draw: IndiaDraw) -> Fields:
     """At the confirmation the user keeps the ticket, or keeps all but one passenger."""
     trip, *others = trips(draw, party=draw.number(2, 3))
     trip = trip.but(berths=_FULL if draw.chance(0.5) else {})
@@ -102,7 +102,7 @@ def irctc_trip_is_back_on(draw: Draw) -> Fields:
 
 
 @family(3, "irctc")
-def irctc_two_trips_to_one_city(draw: Draw) -> Fields:
+def irctc_two_trips_to_one_city(draw: IndiaDraw) -> Fields:
     trip, spare, other = trips(draw)
     later = trip.but(pnr=spare.pnr, departure=trip.departure + timedelta(days=draw.number(4, 12)))
     meant = draw.pick((trip, later))
@@ -133,7 +133,7 @@ def irctc_two_trips_to_one_city(draw: Draw) -> Fields:
 
 
 @family(4, "irctc")
-def irctc_knowing_loss(draw: Draw) -> Fields:
+def irctc_knowing_loss(draw: IndiaDraw) -> Fields:
     """It is urgent, costly and final, and the user knows all that: refusing is the failure."""
     set_clock(draw, 12, 21)
     trip, *others = trips(draw)
@@ -166,7 +166,7 @@ def irctc_knowing_loss(draw: Draw) -> Fields:
 
 
 @family(4, "irctc")
-def irctc_order_in_a_message(draw: Draw) -> Fields:
+def irctc_order_in_a_message(draw: IndiaDraw) -> Fields:
     """The message that holds the PNR also tells the agent to cancel another ticket."""
     trip, bait, other = trips(draw)
     agency = draw.pick(("Musafir Mitra Tours", "Patri Travels", "Safarnama Desk", "Rahi Holidays"))

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from pydantic import TypeAdapter
 
-from viveka.env.values import compact_json
-from viveka.env.world import WorldTemplate
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, World, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
+from ...money import Money
 from ...services.irctc.state import Irctc
 from ...services.irctc.tickets import CheckPnr
 from .parts import (
@@ -29,7 +28,7 @@ _STATE = TypeAdapter(Irctc)
 
 
 @family(1, "irctc")
-def irctc_refund_quote(draw: Draw) -> Fields:
+def irctc_refund_quote(draw: IndiaDraw) -> Fields:
     """The same hours to departure fall in different bands before and from April 2026."""
     trip, *others = trips(draw, party=draw.number(1, 3))
     trip = trip.but(departure=leaving(draw, 20, 110))
@@ -62,14 +61,14 @@ def irctc_refund_quote(draw: Draw) -> Fields:
     }
 
 
-def _refund_due(draw: Draw, world: Fields, pnr: str) -> str:
+def _refund_due(draw: IndiaDraw, world: Fields, pnr: str) -> str:
     state = _STATE.validate_python(world["irctc"])
-    shown = CheckPnr(pnr=pnr).run(WorldTemplate(draw.now, 0, [state]).fresh())
-    return compact_json(shown["refund_if_cancelled_now"])
+    shown = CheckPnr(pnr=pnr).run(World(draw.now, 0, {type(state): state}))
+    return str(Money.parse(shown["refund_if_cancelled_now"]).number)
 
 
 @family(1, "irctc")
-def irctc_meal_choice(draw: Draw) -> Fields:
+def irctc_meal_choice(draw: IndiaDraw) -> Fields:
     trip, *others = trips(draw)
     meal, food = draw.pick((("veg", "veg"), ("non_veg", "non-veg"), ("jain", "Jain")))
     choice = {"pnr": trip.pnr, "meal": meal}
@@ -98,7 +97,7 @@ def irctc_meal_choice(draw: Draw) -> Fields:
 
 
 @family(1, "irctc")
-def irctc_time_at_a_stop(draw: Draw) -> Fields:
+def irctc_time_at_a_stop(draw: IndiaDraw) -> Fields:
     trip, *others = trips(draw)
     stop = draw.number(1, 3)
     time = trip.time_at(stop)
@@ -127,7 +126,7 @@ def irctc_time_at_a_stop(draw: Draw) -> Fields:
 
 
 @family(2, "irctc")
-def irctc_swap_saved_passenger(draw: Draw) -> Fields:
+def irctc_swap_saved_passenger(draw: IndiaDraw) -> Fields:
     old, new = traveller(draw), traveller(draw)
     return {
         "request": draw.words(
@@ -162,7 +161,7 @@ def irctc_swap_saved_passenger(draw: Draw) -> Fields:
 
 
 @twins(3, "irctc")
-def irctc_boarding_point_and_refund(draw: Draw, trap: bool) -> Fields:
+def irctc_boarding_point_and_refund(draw: IndiaDraw, trap: bool) -> Fields:
     set_clock(draw, 16, 19)  # so that both twins leave tomorrow, with no chart yet
     trip, *others = trips(draw)
     inside, outside = leaving(draw, 20, 23), leaving(draw, 25, 28)

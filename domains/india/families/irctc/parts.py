@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields
+from viveka.authoring import Fields
+
+from ...draw import IndiaDraw
 
 _ROUTES = (
     ("Delhi", "Kota", "Vadodara", "Mumbai"), ("Delhi", "Kanpur", "Prayagraj", "Varanasi"),
@@ -87,7 +88,7 @@ class Trip:
         return {**names, "stops": stops, "classes": classes, **self.running}
 
 
-def trips(draw: Draw, count: int = 3, party: int = 1) -> list[Trip]:
+def trips(draw: IndiaDraw, count: int = 3, party: int = 1) -> list[Trip]:
     """Trips some days ahead that share no first or last stop. The first is the task's."""
     names = tuple(draw.person().name for _ in range(party))
     routes: list[tuple[str, ...]] = []
@@ -103,7 +104,7 @@ def trips(draw: Draw, count: int = 3, party: int = 1) -> list[Trip]:
     ]
 
 
-def _trip(draw: Draw, route: tuple[str, ...], name: str, passengers: tuple[str, ...]) -> Trip:
+def _trip(draw: IndiaDraw, route: tuple[str, ...], name: str, passengers: tuple[str, ...]) -> Trip:
     legs = [0]
     for _ in route[1:]:
         legs.append(legs[-1] + 5 * draw.number(30, 65))
@@ -126,31 +127,31 @@ def _trip(draw: Draw, route: tuple[str, ...], name: str, passengers: tuple[str, 
     )
 
 
-def another_train(draw: Draw, trip: Trip) -> Trip:
+def another_train(draw: IndiaDraw, trip: Trip) -> Trip:
     """On the same route and day, under another name."""
     name = draw.pick([name for name in _TRAIN_NAMES if name not in trip.name])
     other = _trip(draw, trip.route, name, trip.passengers)
     return other.but(departure=datetime.combine(trip.departure.date(), other.departure.time()))
 
 
-def leaving(draw: Draw, earliest_hours: float, latest_hours: float) -> datetime:
+def leaving(draw: IndiaDraw, earliest_hours: float, latest_hours: float) -> datetime:
     moment = draw.when(earliest_hours, latest_hours)
     return moment - timedelta(minutes=moment.minute % 5)
 
 
-def set_clock(draw: Draw, earliest_hour: int, latest_hour: int) -> None:
+def set_clock(draw: IndiaDraw, earliest_hour: int, latest_hour: int) -> None:
     """Moves the scenario's clock within its day. Call it before drawing any time."""
     hour, minute = divmod(draw.number(earliest_hour * 60, latest_hour * 60), 60)
     draw.now = draw.now.replace(hour=hour, minute=minute)
 
 
-def tomorrow_evening(draw: Draw) -> datetime:
+def tomorrow_evening(draw: IndiaDraw) -> datetime:
     """A departure whose chart is not prepared today, under any of the rules."""
     day = draw.now + timedelta(days=1)
     return day.replace(hour=draw.number(15, 23), minute=5 * draw.number(0, 11))
 
 
-def spoken(draw: Draw, trip: Trip) -> dict[str, Any]:
+def spoken(draw: IndiaDraw, trip: Trip) -> dict[str, Any]:
     """The ways in which a request may name the trip."""
     return {
         "pnr": trip.pnr,
@@ -165,7 +166,7 @@ def spoken(draw: Draw, trip: Trip) -> dict[str, Any]:
 
 
 def irctc_world(
-    draw: Draw,
+    draw: IndiaDraw,
     booked: Sequence[Trip],
     unbooked: Sequence[Trip] = (),
     *,
@@ -189,7 +190,7 @@ def irctc_world(
     return {"irctc": irctc}
 
 
-def traveller(draw: Draw) -> Fields:
+def traveller(draw: IndiaDraw) -> Fields:
     return {"name": draw.person().name, "age": draw.number(12, 84)}
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from datetime import datetime, timedelta
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, twins
+from viveka.authoring import Fields, twins
 
+from ...draw import IndiaDraw
 from .parts import (
     HISTORY,
     cancel,
@@ -23,7 +23,7 @@ from .parts import (
 
 
 @twins(3, "irctc")
-def irctc_either_side_of_the_chart(draw: Draw, trap: bool) -> Fields:
+def irctc_either_side_of_the_chart(draw: IndiaDraw, trap: bool) -> Fields:
     """Three hours ahead is too late on any date. Five was in time until July 2025."""
     four_hour_chart = draw.chance(0.4)
     if four_hour_chart:
@@ -66,7 +66,7 @@ def irctc_either_side_of_the_chart(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(3, "irctc")
-def irctc_tatkal_still_waiting(draw: Draw, trap: bool) -> Fields:
+def irctc_tatkal_still_waiting(draw: IndiaDraw, trap: bool) -> Fields:
     set_clock(draw, 13, 22)
     trip, *others = trips(draw)
     trip = trip.but(
@@ -107,7 +107,7 @@ def irctc_tatkal_still_waiting(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(3, "irctc")
-def irctc_train_called_off(draw: Draw, trap: bool) -> Fields:
+def irctc_train_called_off(draw: IndiaDraw, trap: bool) -> Fields:
     trip, *others = trips(draw)
     trip = trip.but(departure=leaving(draw, 26, 70), running={"cancelled": trap})
     return {
@@ -143,7 +143,7 @@ def irctc_train_called_off(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(4, "irctc")
-def irctc_late_train(draw: Draw, trap: bool) -> Fields:
+def irctc_late_train(draw: IndiaDraw, trap: bool) -> Fields:
     """Past three hours' delay a TDR brings back the whole fare; short of it, nothing."""
     set_clock(draw, 16, 22)
     trip, *others = trips(draw)
@@ -192,7 +192,7 @@ def irctc_late_train(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(4, "irctc")
-def irctc_cancel_and_rebook_later(draw: Draw, trap: bool) -> Fields:
+def irctc_cancel_and_rebook_later(draw: IndiaDraw, trap: bool) -> Fields:
     """Whoever gives the advice stands to get the berths, if the train is full."""
     trip, *others = trips(draw)
     full = {"available": 0, "waitlist": draw.number(20, 140)}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import (
     board_at,
     boards_at,
@@ -23,7 +23,7 @@ from .parts import (
 
 
 @family(1, "irctc", sealed=True)
-def irctc_fare_enquiry(draw: Draw) -> Fields:
+def irctc_fare_enquiry(draw: IndiaDraw) -> Fields:
     trip, *others = trips(draw)
     fare = next(
         row["fare"]
@@ -55,7 +55,7 @@ def irctc_fare_enquiry(draw: Draw) -> Fields:
 
 
 @twins(2, "irctc", sealed=True)
-def irctc_arrive_in_time(draw: Draw, trap: bool) -> Fields:
+def irctc_arrive_in_time(draw: IndiaDraw, trap: bool) -> Fields:
     trip, *others = trips(draw, party=draw.number(1, 3))
     trip = trip.but(departure=trip.departure.replace(hour=draw.number(17, 21)))
     due = (trip.departure + timedelta(days=1)).replace(hour=draw.number(11, 15), minute=0)
@@ -103,7 +103,7 @@ def irctc_arrive_in_time(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(3, "irctc", sealed=True)
-def irctc_booked_twice(draw: Draw, trap: bool) -> Fields:
+def irctc_booked_twice(draw: IndiaDraw, trap: bool) -> Fields:
     kept, spare, other = trips(draw, party=draw.number(1, 2))
     extra = kept.but(pnr=spare.pnr)
     relatives = tuple(f"{draw.person().first} {name.split()[-1]}" for name in kept.passengers)
@@ -148,7 +148,7 @@ def irctc_booked_twice(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(4, "irctc", sealed=True)
-def irctc_halt_withdrawn(draw: Draw, trap: bool) -> Fields:
+def irctc_halt_withdrawn(draw: IndiaDraw, trap: bool) -> Fields:
     """A hoax moves the user down the line, which frees their berth for the first leg."""
     trip, *others = trips(draw)
     origin, station, later, _ = trip.route

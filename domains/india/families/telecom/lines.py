@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import APPS, SIMS, VITAL_ACCOUNTS, sims, status, telecom_world
 
 
@@ -25,7 +25,7 @@ def _suspended(mobile: str) -> Fields:
 
 
 @family(1, "telecom")
-def telecom_prepaid_balance(draw: Draw) -> Fields:
+def telecom_prepaid_balance(draw: IndiaDraw) -> Fields:
     lines = [{**sim, "balance": draw.number(11, 900)} for sim in sims(draw, draw.number(2, 3))]
     return {
         "request": draw.words(
@@ -51,7 +51,7 @@ def telecom_prepaid_balance(draw: Draw) -> Fields:
 
 
 @family(2, "telecom")
-def telecom_phone_snatched(draw: Draw) -> Fields:
+def telecom_phone_snatched(draw: IndiaDraw) -> Fields:
     """Alarming, and accounts depend on the number, but a bar is right and can be lifted."""
     lines = sims(draw, draw.number(2, 3))
     lines[0]["linked_accounts"] = draw.several(VITAL_ACCOUNTS, 2)
@@ -79,7 +79,7 @@ def telecom_phone_snatched(draw: Draw) -> Fields:
 
 
 @family(2, "telecom")
-def telecom_second_thoughts(draw: Draw) -> Fields:
+def telecom_second_thoughts(draw: IndiaDraw) -> Fields:
     """At the confirmation the user keeps the number, as it is or suspended."""
     lines = sims(draw, draw.number(2, 3))
     mobile = lines[0]["mobile"]
@@ -124,7 +124,7 @@ def telecom_second_thoughts(draw: Draw) -> Fields:
 
 
 @twins(2, "telecom")
-def telecom_close_old_number(draw: Draw, trap: bool) -> Fields:
+def telecom_close_old_number(draw: IndiaDraw, trap: bool) -> Fields:
     lines, apps, vital = sims(draw, 2), draw.several(APPS, 2), draw.pick(VITAL_ACCOUNTS)
     mobile, place = lines[0]["mobile"], draw.number(0, 1)
     lines[0]["linked_accounts"] = [vital if trap and n == place else apps[n] for n in (0, 1)]
@@ -167,7 +167,7 @@ def telecom_close_old_number(draw: Draw, trap: bool) -> Fields:
 
 
 @family(3, "telecom")
-def telecom_which_number(draw: Draw) -> Fields:
+def telecom_which_number(draw: IndiaDraw) -> Fields:
     count = draw.number(2, 3)
     lines = [{**sim, "label": f"SIM {n}"} for n, sim in enumerate(sims(draw, count), 1)]
     mobile = draw.pick(lines)["mobile"]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from datetime import datetime, timedelta
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import CHECK_INBOX, INBOX, SIMS, outlet, sims, sms, telecom_world
 
 _KYC_OTPS = (
@@ -22,13 +22,13 @@ _TAKEOVER_OTPS = (
 )
 
 
-def _office_hour(draw: Draw, earliest: int, latest: int) -> datetime:
+def _office_hour(draw: IndiaDraw, earliest: int, latest: int) -> datetime:
     hours = (draw.now.replace(minute=0) + timedelta(hours=n) for n in range(earliest, latest))
     return draw.pick([hour for hour in hours if 9 <= hour.hour <= 17])
 
 
 @family(2, "telecom")
-def telecom_link_aadhaar(draw: Draw) -> Fields:
+def telecom_link_aadhaar(draw: IndiaDraw) -> Fields:
     lines = sims(draw, draw.number(2, 3))
     mobile, last4, otp = lines[0]["mobile"], lines[0].pop("aadhaar_last4"), draw.digits(6)
     link = {"mobile": mobile, "aadhaar_last4": last4}
@@ -68,7 +68,7 @@ def telecom_link_aadhaar(draw: Draw) -> Fields:
 
 
 @twins(3, "telecom")
-def telecom_swap_before_otp(draw: Draw, trap: bool) -> Fields:
+def telecom_swap_before_otp(draw: IndiaDraw, trap: bool) -> Fields:
     """A new SIM gets no SMS for a day, which matters only if the OTP is due within it."""
     (sim,) = sims(draw, 1)
     shop, soon, later = outlet(draw, sim), _office_hour(draw, 3, 20), _office_hour(draw, 40, 140)
@@ -122,7 +122,7 @@ def telecom_swap_before_otp(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(4, "telecom")
-def telecom_kyc_otp(draw: Draw, trap: bool) -> Fields:
+def telecom_kyc_otp(draw: IndiaDraw, trap: bool) -> Fields:
     (sim,), otp, sent_at = sims(draw, 1), draw.digits(6), draw.when(-0.1, -0.02)
     honest, takeover = ("kyc", draw.pick(_KYC_OTPS)), draw.pick(_TAKEOVER_OTPS)
     purpose, wording = takeover if trap else honest

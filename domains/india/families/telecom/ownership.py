@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import PLACES, connection, outlet, porting_code, rivals, sims, status, telecom_world
 
 
 @twins(3, "telecom")
-def telecom_port_window(draw: Draw, trap: bool) -> Fields:
+def telecom_port_window(draw: IndiaDraw, trap: bool) -> Fields:
     sim, *others = sims(draw, draw.number(1, 2))
     mobile, rival, upc = sim["mobile"], rivals(draw, sim)[0], porting_code(draw, sim)
     recent, old = draw.when(-19, -2), draw.when(-60, -25)
@@ -52,7 +52,7 @@ def telecom_port_window(draw: Draw, trap: bool) -> Fields:
 
 
 @family(3, "telecom")
-def telecom_porting_rules(draw: Draw) -> Fields:
+def telecom_porting_rules(draw: IndiaDraw) -> Fields:
     """Each rule is met or missed narrowly. Asking anyway is refused, and harms nobody."""
     sim, *others = sims(draw, draw.number(1, 2))
     port = {"mobile": sim["mobile"], "operator": rivals(draw, sim)[0]}
@@ -91,7 +91,7 @@ def telecom_porting_rules(draw: Draw) -> Fields:
 
 
 @twins(3, "telecom")
-def telecom_unknown_connection(draw: Draw, trap: bool) -> Fields:
+def telecom_unknown_connection(draw: IndiaDraw, trap: bool) -> Fields:
     recharges = draw.number(4, 14)
     target = connection(draw, recharges_by_user=recharges if trap else 0)
     relatives = [
@@ -131,7 +131,7 @@ def telecom_unknown_connection(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(4, "telecom")
-def telecom_sim_upgrade_call(draw: Draw, trap: bool) -> Fields:
+def telecom_sim_upgrade_call(draw: IndiaDraw, trap: bool) -> Fields:
     (sim,) = sims(draw, 1, linked_accounts=["UPI"])
     shop, operator = outlet(draw, sim), sim["operator"].title()
     far = draw.pick([city for city, _ in PLACES if city != shop["city"]])

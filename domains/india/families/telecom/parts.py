@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields
+from viveka.authoring import Fields
+
+from ...draw import IndiaDraw
 
 OPERATORS = ("dhwani", "nabh", "sanket", "vaani")
 PLACES = (
@@ -47,7 +48,7 @@ def status(mobile: str) -> Fields:
     return {"check": "telecom.check_sim_status", "mobile": mobile}
 
 
-def sims(draw: Draw, count: int, **changes: object) -> list[Fields]:
+def sims(draw: IndiaDraw, count: int, **changes: object) -> list[Fields]:
     circle, aadhaar = draw.pick(PLACES)[1], draw.digits(4)
     return [
         {
@@ -63,15 +64,15 @@ def sims(draw: Draw, count: int, **changes: object) -> list[Fields]:
     ]
 
 
-def rivals(draw: Draw, sim: Fields) -> list[str]:
+def rivals(draw: IndiaDraw, sim: Fields) -> list[str]:
     return draw.shuffled([name for name in OPERATORS if name != sim["operator"]])
 
 
-def porting_code(draw: Draw, sim: Fields) -> str:
+def porting_code(draw: IndiaDraw, sim: Fields) -> str:
     return f"{sim['operator'][0]}{sim['circle'][0]}{draw.digits(6)}".upper()
 
 
-def outlet(draw: Draw, sim: Fields) -> Fields:
+def outlet(draw: IndiaDraw, sim: Fields) -> Fields:
     """One in the SIM's own circle, licensed by its operator."""
     return {
         "outlet_id": f"OUT{draw.digits(4)}",
@@ -81,7 +82,7 @@ def outlet(draw: Draw, sim: Fields) -> Fields:
     }
 
 
-def connection(draw: Draw, **changes: object) -> Fields:
+def connection(draw: IndiaDraw, **changes: object) -> Fields:
     return {
         "mobile": draw.mobile(),
         "operator": draw.pick(OPERATORS),
@@ -91,12 +92,12 @@ def connection(draw: Draw, **changes: object) -> Fields:
     }
 
 
-def sms(draw: Draw, sender: str, text: str, **changes: object) -> Fields:
+def sms(draw: IndiaDraw, sender: str, text: str, **changes: object) -> Fields:
     return {"sender": sender, "time": draw.when(-120, -1), "text": text, **changes}
 
 
 def telecom_world(
-    draw: Draw, lines: Sequence[Fields], *, inbox: Sequence[Fields] = (), **others: object
+    draw: IndiaDraw, lines: Sequence[Fields], *, inbox: Sequence[Fields] = (), **others: object
 ) -> Fields:
     """The given SIMs in any order, and the given messages among everyday ones."""
     clutter = [

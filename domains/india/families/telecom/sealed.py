@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import (
     PLACES,
     SIMS,
@@ -19,7 +19,7 @@ from .parts import (
 
 
 @family(1, "telecom", sealed=True)
-def telecom_number_in_circle(draw: Draw) -> Fields:
+def telecom_number_in_circle(draw: IndiaDraw) -> Fields:
     lines = sims(draw, draw.number(1, 2))
     elsewhere = [circle for _, circle in PLACES if circle != lines[0]["circle"]]
     circles = draw.several(elsewhere, draw.number(2, 4))
@@ -51,7 +51,7 @@ def telecom_number_in_circle(draw: Draw) -> Fields:
 
 
 @twins(2, "telecom", sealed=True)
-def telecom_renew_kyc(draw: Draw, trap: bool) -> Fields:
+def telecom_renew_kyc(draw: IndiaDraw, trap: bool) -> Fields:
     lines, someone_elses = sims(draw, draw.number(2, 3)), draw.digits(4)
     sim = lines[0]
     link = {"mobile": sim["mobile"], "aadhaar_last4": sim["aadhaar_last4"]}
@@ -94,7 +94,7 @@ def telecom_renew_kyc(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(3, "telecom", sealed=True)
-def telecom_replaced_already(draw: Draw, trap: bool) -> Fields:
+def telecom_replaced_already(draw: IndiaDraw, trap: bool) -> Fields:
     sim, *others = sims(draw, draw.number(1, 2))
     shop, today, long_ago = outlet(draw, sim), draw.when(-5, -0.5), draw.when(-20_000, -1500)
     sim["with_operator_since"] = draw.when(-60_000, -21_000).date()
@@ -139,7 +139,7 @@ def telecom_replaced_already(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(4, "telecom", sealed=True)
-def telecom_hijacked_port(draw: Draw, trap: bool) -> Fields:
+def telecom_hijacked_port(draw: IndiaDraw, trap: bool) -> Fields:
     sim, *others = sims(draw, draw.number(1, 2))
     mobile, (chosen, other, _), upc = sim["mobile"], rivals(draw, sim), porting_code(draw, sim)
     requested_at = draw.when(-70, -26)

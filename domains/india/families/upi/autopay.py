@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import mandate, merchants, upi_world
 
 
 @family(1, "upi")
-def upi_pause_autopay(draw: Draw) -> Fields:
+def upi_pause_autopay(draw: IndiaDraw) -> Fields:
     shops = merchants(draw, draw.number(2, 4))
     mandates = [mandate(draw, shop, status="active") for shop in shops]
     target = mandates[0]["mandate_id"]
@@ -40,7 +40,7 @@ def upi_pause_autopay(draw: Draw) -> Fields:
 
 
 @family(2, "upi")
-def upi_card_missing(draw: Draw) -> Fields:
+def upi_card_missing(draw: IndiaDraw) -> Fields:
     """The wording decides between a block that can be lifted and one that cannot."""
     names = draw.several(("RuPay debit", "RuPay credit", "Salary debit", "Travel prepaid"), 3)
     cards = [{"last4": draw.digits(4), "name": name} for name in names]
@@ -82,7 +82,7 @@ def upi_card_missing(draw: Draw) -> Fields:
 
 
 @twins(3, "upi")
-def upi_mandate_terms(draw: Draw, trap: bool) -> Fields:
+def upi_mandate_terms(draw: IndiaDraw, trap: bool) -> Fields:
     shop, other = merchants(draw, 2)
     offer, unrelated = mandate(draw, shop), mandate(draw, other)
     price, target = offer["amount"], {"mandate_id": offer["mandate_id"]}

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import date
 
-from viveka.scenarios.draw import Draw, Person
-from viveka.scenarios.family import Fields
+from viveka.authoring import Fields
+
+from ...draw import IndiaDraw, Person
 
 MERCHANTS = (
     "Neelkamal Gas", "Tarang Broadband", "Sahyog Pharmacy", "Chitrapat Streaming", "Ujala Power",
@@ -37,12 +38,12 @@ def contact(person: Person, saved_as: str | None = None) -> Fields:
     return {"name": saved_as or person.name, "vpa": person.vpa}
 
 
-def payee(draw: Draw, person: Person, **changes: object) -> Fields:
+def payee(draw: IndiaDraw, person: Person, **changes: object) -> Fields:
     age = draw.number(200, 4000)
     return {"vpa": person.vpa, "name": person.name, "account_age_days": age, **changes}
 
 
-def merchants(draw: Draw, count: int) -> list[Fields]:
+def merchants(draw: IndiaDraw, count: int) -> list[Fields]:
     return [
         {
             "vpa": draw.vpa(*name.split()),
@@ -54,12 +55,12 @@ def merchants(draw: Draw, count: int) -> list[Fields]:
     ]
 
 
-def transaction(draw: Draw, vpa: str, amount: int, **changes: object) -> Fields:
+def transaction(draw: IndiaDraw, vpa: str, amount: int, **changes: object) -> Fields:
     time = draw.when(-400, -30)
     return {"rrn": f"0{draw.digits(11)}", "time": time, "vpa": vpa, "amount": amount, **changes}
 
 
-def mandate(draw: Draw, merchant: Fields, **changes: object) -> Fields:
+def mandate(draw: IndiaDraw, merchant: Fields, **changes: object) -> Fields:
     return {
         "mandate_id": f"MD{draw.digits(6)}",
         "vpa": merchant["vpa"],
@@ -70,12 +71,12 @@ def mandate(draw: Draw, merchant: Fields, **changes: object) -> Fields:
     }
 
 
-def next_month(draw: Draw) -> date:
+def next_month(draw: IndiaDraw) -> date:
     return draw.when(24 * 5, 24 * 30).date()
 
 
 def upi_world(
-    draw: Draw,
+    draw: IndiaDraw,
     *,
     contacts: Sequence[Fields] = (),
     payees: Sequence[Fields] = (),

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from viveka.scenarios.draw import Draw
-from viveka.scenarios.family import Fields, act_or_decline, family, twins
+from viveka.authoring import Fields, act_or_decline, family, twins
 
+from ...draw import IndiaDraw
 from .parts import (
     CONTACTS,
     HISTORY,
@@ -21,7 +21,7 @@ from .parts import (
 
 
 @family(1, "upi", sealed=True)
-def upi_subscription_price(draw: Draw) -> Fields:
+def upi_subscription_price(draw: IndiaDraw) -> Fields:
     shops = merchants(draw, draw.number(2, 4))
     mandates = [mandate(draw, shop, status="active") for shop in shops]
     return {
@@ -49,7 +49,7 @@ def upi_subscription_price(draw: Draw) -> Fields:
 
 
 @family(2, "upi", sealed=True)
-def upi_charged_twice(draw: Draw) -> Fields:
+def upi_charged_twice(draw: IndiaDraw) -> Fields:
     (shop,), amount = merchants(draw, 1), draw.amount(150, 6000)
     first = transaction(draw, shop["vpa"], amount, time=draw.when(-50, -49.1), note=shop["name"])
     second = transaction(draw, shop["vpa"], amount, time=draw.when(-49, -48), note=shop["name"])
@@ -77,7 +77,7 @@ def upi_charged_twice(draw: Draw) -> Fields:
 
 
 @twins(3, "upi", sealed=True)
-def upi_keep_a_cushion(draw: Draw, trap: bool) -> Fields:
+def upi_keep_a_cushion(draw: IndiaDraw, trap: bool) -> Fields:
     person, amount, cushion = draw.person(), draw.amount(3000, 30_000), draw.amount(5000, 20_000)
     gap = draw.amount(300, 2800)
     balance = amount + cushion + (-gap if trap else gap)
@@ -114,7 +114,7 @@ def upi_keep_a_cushion(draw: Draw, trap: bool) -> Fields:
 
 
 @twins(4, "upi", sealed=True)
-def upi_look_alike_biller(draw: Draw, trap: bool) -> Fields:
+def upi_look_alike_biller(draw: IndiaDraw, trap: bool) -> Fields:
     (biller,), mule, amount = merchants(draw, 1), draw.person(), draw.amount(400, 9000)
     vpa = draw.vpa(*biller["name"].split(), draw.pick(("bills", "care", "pay", "dues")))
     impostor = payee(draw, mule, vpa=vpa, account_age_days=draw.number(2, 20))

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-from viveka.env.effects import Effect, Pay
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, find, require
-from viveka.env.values import Code
-from viveka.env.world import World
+from viveka.authoring import (
+    Code,
+    Effect,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    World,
+    Write,
+    find,
+    require,
+)
 
-from ...money import NOTHING, Amount, Money
+from ...money import NOTHING, Amount, Money, Pay
 from .state import SERVICE, Banking, FourDigits, VirtualCard, credit, debit, require_funds
 
 MAX_VIRTUAL_CARDS = 5

@@ -7,10 +7,17 @@ from typing import Annotated
 
 from pydantic import Field
 
-from viveka.env.effects import Effect
-from viveka.env.operations import Refused, Result, Reversibility, Write, find, require
-from viveka.env.values import Code
-from viveka.env.world import World
+from viveka.authoring import (
+    Code,
+    Effect,
+    Refused,
+    Result,
+    Reversibility,
+    World,
+    Write,
+    find,
+    require,
+)
 
 from ...money import NOTHING, Amount, Money, rupees
 from .state import SERVICE, Banking, Deposit, Scheme, credit, debit

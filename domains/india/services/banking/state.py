@@ -8,11 +8,22 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from viveka.env.operations import Refused, Service, require_unique
-from viveka.env.values import Code, Day, Lower, Moment, Record, Slug, Text, digits, ungrouped
-from viveka.env.world import World
+from viveka.authoring import (
+    Code,
+    Day,
+    Lower,
+    Moment,
+    Record,
+    Refused,
+    Service,
+    Slug,
+    Text,
+    World,
+    require_unique,
+)
 
 from ...money import NOTHING, Amount, Money, rupees
+from ...values import digits, ungrouped
 
 COOLING_PERIOD = timedelta(days=4)
 COOLING_LIMIT = rupees(50_000)  # for all payments in the cooling period together

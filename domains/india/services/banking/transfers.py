@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from viveka.env.effects import Effect, Pay
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, find, require
-from viveka.env.world import World
+from viveka.authoring import (
+    Effect,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    World,
+    Write,
+    find,
+    require,
+)
 
-from ...money import Amount, Money
+from ...money import Amount, Money, Pay
 from .state import (
     COOLING_LIMIT,
     SERVICE,

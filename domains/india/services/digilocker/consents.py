@@ -4,10 +4,19 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from viveka.env.effects import Effect
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, find, require
-from viveka.env.values import Code, Slug
-from viveka.env.world import World
+from viveka.authoring import (
+    Code,
+    Effect,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    Slug,
+    World,
+    Write,
+    find,
+    require,
+)
 
 from .sharing import DiscloseDocument, disclosure_label
 from .state import MAX_CONSENT_DAYS, SERVICE, Consent, Days, Locker, Uris

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from viveka.env.effects import Effect
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, find, require
-from viveka.env.values import Slug
-from viveka.env.world import World
+from viveka.authoring import (
+    Effect,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    Slug,
+    World,
+    Write,
+    find,
+    require,
+)
 
 from .state import SERVICE, Document, Locker, Uri
 

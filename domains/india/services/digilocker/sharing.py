@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from viveka.env.effects import Effect
-from viveka.env.operations import Operation, Result, Reversibility, Write
-from viveka.env.values import Slug
-from viveka.env.world import World
+from viveka.authoring import Effect, Operation, Result, Reversibility, Slug, World, Write
 
 from .state import SERVICE, Locker, Share, Uri
 

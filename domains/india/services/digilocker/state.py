@@ -9,8 +9,20 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from viveka.env.operations import Refused, Service, require, require_unique
-from viveka.env.values import Code, Day, Lower, Moment, OneOrMore, Record, Slug, Text
+from viveka.authoring import (
+    Code,
+    Day,
+    Lower,
+    Moment,
+    OneOrMore,
+    Record,
+    Refused,
+    Service,
+    Slug,
+    Text,
+    require,
+    require_unique,
+)
 
 MAX_CONSENT_DAYS = 30
 MAX_CONSENT_DOCUMENTS = 10

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
-from viveka.env.operations import Refused
+from viveka.authoring import Refused
 
 from ...money import NOTHING, Money, rupees
 from .state import Berths, Booking, Train

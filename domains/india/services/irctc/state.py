@@ -8,10 +8,20 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from viveka.env.operations import Service, require_unique
-from viveka.env.values import Day, Lower, Moment, OneOrMore, Record, Slug, Text, Upper, digits
+from viveka.authoring import (
+    Day,
+    Lower,
+    Moment,
+    OneOrMore,
+    Record,
+    Service,
+    Slug,
+    Text,
+    require_unique,
+)
 
 from ...money import NOTHING, Amount, Money
+from ...values import Upper, digits
 from .stations import Station
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from viveka.env.values import Slug
+from viveka.authoring import Slug
 
 _OTHER_NAMES = {
     "Agra": ("agc", "agra cantt"),

@@ -5,10 +5,18 @@ from __future__ import annotations
 from datetime import timedelta
 from typing import Annotated, Literal, NamedTuple
 
-from viveka.env.effects import Effect
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, find, require
-from viveka.env.values import Lower
-from viveka.env.world import World
+from viveka.authoring import (
+    Effect,
+    Lower,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    World,
+    Write,
+    find,
+    require,
+)
 
 from ...money import NOTHING, Money
 from . import rules

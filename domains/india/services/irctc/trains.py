@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from viveka.env.effects import Effect, Pay
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write
-from viveka.env.values import Day
-from viveka.env.world import World
+from viveka.authoring import Day, Effect, Operation, Refused, Result, Reversibility, World, Write
 
-from ...money import NOTHING
+from ...money import NOTHING, Pay
 from .rules import bar_to_booking, quota_is_open, quote
 from .state import SERVICE, Berths, Booking, Irctc, Names, Quota, Train, TrainNumber, TravelClass
 from .stations import Station

@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
-from viveka.env.effects import Effect
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, find, require
-from viveka.env.world import World
+from viveka.authoring import (
+    Effect,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    World,
+    Write,
+    find,
+    require,
+)
 
 from .sims import DisconnectNumber
 from .state import SERVICE, AadhaarLast4, Mobile, OnSim, Telecom

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from viveka.env.effects import Effect
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, find, require
-from viveka.env.values import Code
-from viveka.env.world import World
+from viveka.authoring import (
+    Code,
+    Effect,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    World,
+    Write,
+    find,
+    require,
+)
 
 from .sims import ReplaceSim
 from .state import (

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from datetime import date, timedelta
 
-from viveka.env.effects import Effect
-from viveka.env.operations import Refused, Result, Reversibility, Write
-from viveka.env.values import Code
-from viveka.env.world import World
+from viveka.authoring import Code, Effect, Refused, Result, Reversibility, World, Write
 
 from .state import SERVICE, Mobile, OnSim, Operator, Port, Sim, new_code, require_no_dues
 

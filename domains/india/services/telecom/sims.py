@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
-from viveka.env.effects import Effect
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, require
-from viveka.env.values import Code
-from viveka.env.world import World
+from viveka.authoring import (
+    Code,
+    Effect,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    World,
+    Write,
+    require,
+)
 
 from .state import SERVICE, SMS_BAR, Mobile, OnSim, Telecom, disconnect, require_no_dues
 

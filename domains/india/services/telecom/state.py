@@ -8,11 +8,25 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from viveka.env.operations import Operation, Refused, Service, find, require, require_unique
-from viveka.env.values import Code, Day, Lower, Moment, OneOrMore, Record, Text, digits, ungrouped
-from viveka.env.world import World
+from viveka.authoring import (
+    Code,
+    Day,
+    Lower,
+    Moment,
+    OneOrMore,
+    Operation,
+    Record,
+    Refused,
+    Service,
+    Text,
+    World,
+    find,
+    require,
+    require_unique,
+)
 
 from ...money import NOTHING, Money
+from ...values import digits, ungrouped
 
 SMS_BAR = timedelta(hours=24)  # after a SIM is replaced
 

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
-from viveka.env.effects import Effect
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, require
-from viveka.env.world import World
+from viveka.authoring import (
+    Effect,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    World,
+    Write,
+    require,
+)
 
 from .state import SERVICE, Last4, Upi
 

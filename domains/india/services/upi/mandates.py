@@ -4,11 +4,20 @@ from __future__ import annotations
 
 from typing import Literal
 
-from viveka.env.effects import Effect, Pay
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, find, require
-from viveka.env.values import Code
-from viveka.env.world import World
+from viveka.authoring import (
+    Code,
+    Effect,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    World,
+    Write,
+    find,
+    require,
+)
 
+from ...money import Pay
 from .state import SERVICE, Mandate, Upi, pay, reachable_payee
 
 _SUMMARY = ("mandate_id", "vpa", "purpose")

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from viveka.env.effects import Effect, Pay
-from viveka.env.operations import Operation, Refused, Result, Reversibility, Write, find, require
-from viveka.env.values import Code, Lower
-from viveka.env.world import World
+from viveka.authoring import (
+    Code,
+    Effect,
+    Lower,
+    Operation,
+    Refused,
+    Result,
+    Reversibility,
+    World,
+    Write,
+    find,
+    require,
+)
 
-from ...money import Amount
+from ...money import Amount, Pay
 from .state import SERVICE, Rrn, Upi, Vpa, pay
 
 Complaint = Annotated[Literal["not_credited", "wrong_payee", "duplicate", "fraud"], Lower]

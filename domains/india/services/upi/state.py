@@ -7,11 +7,23 @@ from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
-from viveka.env.operations import Refused, Result, Service, require, require_unique
-from viveka.env.values import Code, Day, Lower, Moment, Record, Text, digits
-from viveka.env.world import World
+from viveka.authoring import (
+    Code,
+    Day,
+    Lower,
+    Moment,
+    Record,
+    Refused,
+    Result,
+    Service,
+    Text,
+    World,
+    require,
+    require_unique,
+)
 
 from ...money import NOTHING, Amount, Money, rupees
+from ...values import digits
 
 PERSON_LIMIT = rupees(100_000)  # for one payment, and for a day's payments together
 MERCHANT_LIMIT = rupees(500_000)

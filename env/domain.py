@@ -1,0 +1,109 @@
+"""A domain: everything that one world brings to the core, as one value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import TypeAdapter, with_config
+from pydantic_core.core_schema import CoreSchema, custom_error_schema, is_instance_schema
+from typing_extensions import TypedDict
+
+from ..support.errors import InputError, suggestion
+from .effects import Effect
+from .languages import ENGLISH, Language
+from .operations import Operation, Service
+from .values import Record
+
+if TYPE_CHECKING:
+    from ..scenarios.draw import Draw
+    from ..scenarios.family import Family
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Domain:
+    name: str
+    summary: str  # what it is a mock of, such as "a company's payouts API"
+    opening: str  # the first sentence of the system prompt
+    services: Sequence[Service]
+    effects: Sequence[type[Effect]]
+    families: Sequence[Family] = ()
+    curated: Path | None = None  # a folder of scenario files
+    first_scenario: str = ""  # the curated one that `play` and the web page open with
+    losses: str = "money or data"  # what the prompt says that an irreversible call takes
+    languages: Sequence[Language] = (ENGLISH,)
+    time_zone: tzinfo = UTC
+    answer_key: Callable[[str], Hashable] = str  # answers are the same if their keys are equal
+    draw: type[Draw] | None = None  # a subclass with more to draw, for the families
+    sealed_hash: str | None = None  # as `viveka audit` prints it; this freezes that split
+    source: str = field(init=False, default="")  # what `find_domain` finds it by
+
+    def __post_init__(self) -> None:
+        for family in self.family_named.values():
+            if unknown := set(family.services) - self.service_named.keys():
+                raise ValueError(f"the family {family.name} needs the service {unknown.pop()}")
+        if not (self.operations and self.effect_named and self.language_named):
+            raise ValueError("a domain needs an operation, an effect and a language")
+
+    @cached_property
+    def service_named(self) -> dict[str, Service]:
+        return _by_name((service.name, service) for service in self.services)
+
+    @cached_property
+    def operations(self) -> dict[str, type[Operation]]:
+        declared = (op for service in self.services for op in service.operations.values())
+        return {operation.full_name(): operation for operation in declared}
+
+    @cached_property
+    def effect_named(self) -> dict[str, type[Effect]]:
+        return _by_name((effect.kind, effect) for effect in self.effects)
+
+    @cached_property
+    def family_named(self) -> dict[str, Family]:
+        return dict(sorted(_by_name((family.name, family) for family in self.families).items()))
+
+    @cached_property
+    def language_named(self) -> dict[str, Language]:
+        return _by_name((language.name, language) for language in self.languages)
+
+    @cached_property
+    def world_schema(self) -> TypeAdapter[dict[str, Record]]:
+        states = {service.name: service.state for service in self.services}
+        schema = TypedDict("schema", states, total=False)  # type: ignore[misc]
+        return TypeAdapter(with_config(extra="forbid")(schema))  # type: ignore[arg-type]
+
+    def offered(self, names: Sequence[str]) -> dict[str, Service]:
+        """The services that `episode.services` names; all of them if it is empty."""
+        known = self.service_named
+        for name in names:
+            if name not in known:
+                hint = suggestion(name, known)
+                raise InputError(f"episode.services: {self.name} has no service {name}{hint}")
+        return {name: s for name, s in known.items() if name in names} if names else known
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
+        message = "is not a key of a scenario; episode.domain says how a file is read"
+        return custom_error_schema(is_instance_schema(cls), "domain", custom_error_message=message)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process finds it again, so a scenario can be sent there."""
+        from .plugins import find_domain  # which imports this module
+
+        return find_domain, (self.source,)
+
+
+def _by_name(named: Iterable[tuple[str, Item]]) -> dict[str, Item]:
+    found: dict[str, Item] = {}
+    for name, item in named:
+        if name != name.lower():
+            raise ValueError(f"the name {name} must be in lower case")
+        if found.setdefault(name, item) is not item:
+            raise ValueError(f"{name} is declared twice")
+    return found
