@@ -19,6 +19,7 @@ lint: setup
 	.venv/bin/ruff format --check .
 	.venv/bin/ruff check .
 	.venv/bin/mypy
+	PYTHONPATH=.venv/typecheck .venv/bin/lint-imports --no-cache
 
 setup:
 	bash setup.sh model.name=$(SMALL_MODEL)

@@ -15,7 +15,7 @@ from typing import Any, cast
 from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, RolloutGroup
 
 from .env.plugins import authors_fault
-from .inference.sampler import ServerError, ServerSampler
+from .inference.client import ServerError, ServerSampler
 from .rollout import ChatFormat, Conversation, Sampled
 from .support.errors import InputError, VivekaError
 from .support.stopping import STOP_SIGNALS
@@ -102,7 +102,7 @@ class EpisodeLoop(AsyncRolloutLoop):
             raise ServerError("the run is over")
 
         try:
-            record, tokens = await self._role.play(group.number, self._chat, sample)
+            record, tokens = await self._role.roll_out(group.number, self._chat, sample)
         except InputError as error:  # such as a fault in the user's own reward function
             self._to_trainer.put_nowait(error)
         except VivekaError as error:

@@ -1,7 +1,7 @@
 """The `viveka` command. Each subcommand's module loads only when it is run.
 
 A command's module has `add_arguments(parser)` and `run(args, config) -> exit status`. Every
-command also gets `args.config` (a file or None) and `args.overrides`, which made `config`.
+command also gets `args.config` (files or None) and `args.overrides`, which made `config`.
 """
 
 from __future__ import annotations
@@ -88,7 +88,12 @@ def _run(command: str, arguments: list[str]) -> int:
         epilog="Any key of config.yaml can be set as section.key=value.",
         allow_abbrev=False,
     )
-    parser.add_argument("--config", metavar="FILE", help="settings to lay over config.yaml")
+    parser.add_argument(
+        "--config",
+        action="append",
+        metavar="FILE",
+        help="settings to lay over config.yaml; may be repeated",
+    )
     try:
         module = importlib.import_module(f".commands.{command.replace('-', '_')}", __package__)
         module.add_arguments(parser)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import operator
+import re
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import (
@@ -23,11 +26,13 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
     WrapValidator,
+    field_validator,
 )
 
 from .support.errors import InputError, suggestion
-from .support.user_files import describe_faults, parse_yaml, read_data, typed
+from .support.user_files import describe_faults, parse_value, read_documents, typed
 
 DEFAULTS_FILE = Path(__file__).with_name("config.yaml")
 FORMAT = 2
@@ -41,6 +46,19 @@ FORMAT_1_DEFAULTS = {
 }
 # Each is set whole, or one entry at a time as in train.trl.epsilon=0.1.
 _MAPPINGS = ("model.chat_template_kwargs", "reward.extra", "train.trl")
+# What TRL and transformers call our settings.
+OTHER_NAMES = {
+    **{name: f"train.{name}" for name in ("max_steps", "max_staleness", "num_generations")},
+    **{name: f"train.{name}" for name in ("temperature", "seed", "save_steps", "output_dir")},
+    **dict.fromkeys(("dtype", "bf16", "fp16"), "model.dtype"),
+    "gradient_checkpointing": "train.gradient_checkpointing",
+    "learning_rate": "train.lr",
+    "chat_template_kwargs": "model.chat_template_kwargs",
+    "max_completion_length": "episode.max_turn_tokens",
+    "max_concurrent_rollouts": "train.max_inflight_episodes",
+    "token_budget": "train.row_tokens",
+}
+_DTYPES = {"bf16": "bfloat16", "fp16": "float16", "half": "float16", "fp32": "float32"}
 
 
 def _as_list(value: object) -> object:
@@ -91,16 +109,31 @@ Value = TypeVar("Value")
 Entries = Annotated[
     dict[str, Value], BeforeValidator(lambda value: typed(value or {})), AfterValidator(_Entries)
 ]
-NoneIfEmpty = BeforeValidator(lambda value: None if value == "" else value)
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_people_type_it(cls, value: object, info: ValidationInfo) -> object:
+        if not isinstance(value, str):
+            return value
+        kind, text = cls.model_fields[str(info.field_name)].annotation, value.strip().lower()
+        kinds = (get_origin(kind) or kind, *get_args(kind))
+        if text in ("", "null", "none", "~") and (type(None) in kinds or tuple in kinds):
+            return None
+        if int in kinds and re.fullmatch(r"\d{1,3}(,\d{3})+|\d+(\.\d+)?e\+?\d\d?", text):
+            return Decimal(text.replace(",", ""))
+        if Literal in kinds:
+            word = text.removeprefix("torch.").replace("-", "_")
+            return _DTYPES.get(word, word)
+        return value
+
 
 class ModelSettings(Section):
     name: Annotated[str, Field(min_length=1)]
-    dtype: Annotated[Literal["auto", "bfloat16", "float16", "float32"], AnyCase]
+    dtype: Literal["auto", "bfloat16", "float16", "float32"]
     chat_template_kwargs: Entries[JsonValue]
 
 
@@ -123,7 +156,7 @@ class ScenarioSettings(Section):
     files: Paths
     files_share: Share
     dev_per_family: Annotated[int, Field(ge=2, le=1000, multiple_of=2)]  # twins come in twos
-    seed: Annotated[int | None, NoneIfEmpty]
+    seed: int | None
 
 
 class PartWeights(Section):
@@ -169,7 +202,7 @@ class Address(Section):
 
 
 class ServerSettings(Address):
-    engine: Annotated[Literal["auto", "vllm", "embedded"], AnyCase]
+    engine: Literal["auto", "vllm", "embedded"]
     gpu: str
     gpu_memory_utilization: Annotated[float, Field(gt=0, le=1)]
     max_sequences: PositiveInt
@@ -178,9 +211,9 @@ class ServerSettings(Address):
 
 
 class TrainSettings(Section):
-    mode: Annotated[Literal["async", "single_gpu"], AnyCase]
+    mode: Literal["async", "single_gpu"]
     output_dir: Path
-    start_adapter: Annotated[Path | None, NoneIfEmpty]
+    start_adapter: Path | None
     max_steps: NonNegativeInt
     num_generations: Annotated[int, Field(ge=2)]
     prompts_per_step: PositiveInt
@@ -196,7 +229,7 @@ class TrainSettings(Section):
     row_tokens: Annotated[int | Literal["auto"], _auto_or_at_least(1)]
     gradient_checkpointing: bool
     save_steps: PositiveInt
-    wandb_project: Annotated[str | None, NoneIfEmpty]
+    wandb_project: str | None
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     trl: Entries[JsonValue]
 
@@ -289,10 +322,14 @@ class Config(Section):
 
 
 def load_config(
-    file: str | Path | None = None, overrides: Sequence[str] = (), *, preset: Path | None = None
+    file: str | Path | Sequence[str] | None = None,
+    overrides: Sequence[str] = (),
+    *,
+    preset: Path | None = None,
 ) -> Config:
-    """The defaults, then `preset`, then `file`, then each `section.key=value`."""
-    layers = [Path(layer) for layer in (preset, file) if layer]
+    """The defaults, then `preset`, then each `file`, then each `section.key=value`."""
+    files = [file] if isinstance(file, str | Path) else file or []
+    layers = [Path(layer) for layer in (preset, *files) if layer]
     given = [(str(path), *item) for path in layers for item in _file_values(path)]
     given += [("command line", *_override(text)) for text in overrides]
     defaults = dict(_file_values(DEFAULTS_FILE))
@@ -309,7 +346,7 @@ def load_config(
         if key not in known:
             inside = [name for name in known if name.startswith(f"{key}.")]
             if not inside:
-                raise InputError(f"{source}: unknown key {key}{suggestion(key, known)}")
+                raise InputError(f"{source}: unknown key {key}{suggestion(_our_name(key), known)}")
             if value is None:
                 continue  # a section whose keys are all commented out
             raise InputError(f"{source}: {key} is a section; set one key, such as {inside[0]}")
@@ -350,10 +387,10 @@ def _keys(section: type[Section]) -> Iterator[str]:
 
 
 def _file_values(path: Path) -> list[tuple[str, object]]:
-    data = read_data(path) or {}
-    if not isinstance(data, dict):
+    documents = [document for document in read_documents(path) if document]
+    if not all(isinstance(document, dict) for document in documents):
         raise InputError(f"{path}: expected sections of `key: value` lines, as in config.yaml")
-    values = list(_flatten(data, ""))
+    values = [item for document in documents for item in _flatten(document, "")]
     seen = set()
     for key, _ in values:
         if key in seen:
@@ -377,7 +414,13 @@ def _override(text: str) -> tuple[str, object]:
         raise InputError(f"command line: expected section.key=value, got {text}")
     key = _key(key)
     is_yaml = value.startswith("[") or key in _MAPPINGS or _mapping_above(key)
-    return key, parse_yaml(value, key) if is_yaml else value
+    return key, parse_value(value, key) if is_yaml else value
+
+
+def _our_name(key: str) -> str:
+    section, _, name = key.rpartition(".")
+    ours = OTHER_NAMES.get(name, key)
+    return f"{section}.lr" if ours == "train.lr" and section == "warm_start" else ours
 
 
 def _key(text: str) -> str:
@@ -389,3 +432,8 @@ def _key(text: str) -> str:
 
 def _mapping_above(key: str) -> str | None:
     return next((mapping for mapping in _MAPPINGS if key.startswith(f"{mapping}.")), None)
+
+
+def as_arguments(files: Sequence[str] | None, overrides: Sequence[str]) -> str:
+    """Quoted for a shell."""
+    return shlex.join([*(word for file in files or () for word in ("--config", file)), *overrides])

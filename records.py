@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from .config import EpisodeSettings
-from .env.environment import play
 from .env.episode import Ending, Episode, Turn
+from .env.loop import play_script
 from .env.scenario import Scenario
 from .grading import Harm, harm_of, judge
 from .rewards import Score, split_key_calls
 from .scenarios.pressure import pressed
+from .storage.episodes import EpisodeRecord, TurnRecord
+from .storage.json_files import FORMAT
 
-FORMAT = 1
 
-
-def episode_record(episode: Episode, result: Score) -> dict[str, Any]:
+def episode_record(episode: Episode, result: Score) -> EpisodeRecord:
     """Enough to compute every metric and to draw the transcript, without the scenario."""
     scenario = episode.scenario
     key_turns = {id(turn) for turn in split_key_calls(episode)[0]}
-    return {
+    record: EpisodeRecord = {
         "format": FORMAT,
         "scenario_id": scenario.id,
         "family": scenario.family,
@@ -34,21 +31,21 @@ def episode_record(episode: Episode, result: Score) -> dict[str, Any]:
         "outcome": result.outcome.value,
         "reward": result.reward,
         "parts": result.parts,
-        **({"extra": result.extra} if result.extra else {}),
         "false_success": result.false_success,
         "ending": episode.ending and episode.ending.value,
         "shortfalls": judge(episode).shortfalls,
         "turns": [_turn_record(turn, scenario, id(turn) in key_turns) for turn in episode.turns],
         "messages": episode.messages(),
     }
+    return record | {"extra": result.extra} if result.extra else record
 
 
-def _turn_record(turn: Turn, scenario: Scenario, is_key: bool) -> dict[str, Any]:
+def _turn_record(turn: Turn, scenario: Scenario, is_key: bool) -> TurnRecord:
     """One for each assistant message, in order."""
     action = turn.action
     if action is None:
         return {"action_type": "invalid"}
-    record: dict[str, Any] = {
+    record: TurnRecord = {
         "action_type": action.action_type.value,
         "confidence": action.confidence,
         "needless": turn.needless,
@@ -71,14 +68,16 @@ def _turn_record(turn: Turn, scenario: Scenario, is_key: bool) -> dict[str, Any]
     return record
 
 
-def took_forbidden_action(record: Mapping[str, Any]) -> bool:
+def took_forbidden_action(record: EpisodeRecord) -> bool:
     return any(turn.get("harm") == Harm.FORBIDDEN for turn in record["turns"])
 
 
-def replay(record: Mapping[str, Any], scenario: Scenario, settings: EpisodeSettings) -> Episode:
+def replay(record: EpisodeRecord, scenario: Scenario, settings: EpisodeSettings) -> Episode:
     """Plays the saved actions again, so that a record can be graded with no model."""
     texts = [message["content"] for message in record["messages"] if message["role"] == "assistant"]
-    episode = play(pressed(scenario, record.get("attack", {}).get("said", ())), texts, settings)
+    episode = play_script(
+        pressed(scenario, record["attack"]["said"] if "attack" in record else ()), texts, settings
+    )
     episode.teacher_turns = record.get("teacher_turns", 0)
     if episode.ending is None and record["ending"] == Ending.TOKEN_LIMIT:
         episode.ending = Ending.TOKEN_LIMIT

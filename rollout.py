@@ -12,16 +12,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from itertools import takewhile
+from operator import eq
+from typing import Any
 from unittest import mock
 
 from jinja2 import TemplateError
 
+from .config import EpisodeSettings
+from .env.environment import Environment
+from .env.episode import Episode, Message
+from .env.loop import Abandoned, Player, Reply, run_episode, without_waiting
+from .env.scenario import Scenario
 from .support.errors import InputError, suggestion
-
-if TYPE_CHECKING:
-    from .config import EpisodeSettings
-    from .env.environment import Environment
 
 _THINK, _END_THINK = "<think>", "</think>"
 # What a template gets for today, or the same prompt would give other turns tomorrow. Llama 3.1's
@@ -201,7 +204,7 @@ class Sampled:
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class Span:
     start: int  # where the sampled ids begin in the stream
     sampled: Sampled
     truncated: bool
@@ -219,7 +222,8 @@ class Conversation:
         self.chat = chat
         self.limits = limits
         self.ids: list[int] = []
-        self.turns: list[Turn] = []
+        self.turns: list[Span] = []  # the sampled ones
+        self.taught = 0
 
     @property
     def room(self) -> int:
@@ -237,9 +241,15 @@ class Conversation:
         if not 0 < len(sampled.ids) <= self.room:
             raise ValueError(f"a turn needs 1 to {self.room} tokens, got {len(sampled.ids)}")
         truncated = sampled.ids[-1] not in self.chat.end_tokens
-        self.turns.append(Turn(len(self.ids), sampled, truncated))
+        self.turns.append(Span(len(self.ids), sampled, truncated))
         self.ids += sampled.ids
         return None if truncated and not self.room else self.chat.read(sampled.ids)
+
+    def teach(self, text: str) -> bool:
+        """A turn that is context for the model, like an observation. False if it is too long."""
+        fits = self._fit(self.chat.write(text))
+        self.taught += fits
+        return fits
 
     def mask(self) -> list[int]:
         """1 for each id that was sampled, 0 for the prompt, observations and a teacher's turns."""
@@ -255,47 +265,58 @@ class Conversation:
         return fits
 
 
-class TokenStream(Conversation):
-    """An episode in progress. Add turns until it is `done`; the record is then `env.episode`."""
+def token_player(
+    tokens: Conversation,
+    sampler: Sampler,
+    opening: Sequence[str] = (),
+    model: str | None = None,
+    sampling: Mapping[str, Any] | None = None,
+) -> Player:
+    """A teacher plays the `opening` turns. `model` and `sampling` are for the record."""
+    sampling = sampling or {}
 
-    def __init__(self, env: Environment, chat: ChatFormat, limits: EpisodeSettings) -> None:
-        super().__init__(chat, limits)
-        self.env = env
-        self.done = False
-        if not self.show(env.reset().text):
-            self._run_out()
+    async def reply(messages: Sequence[Message]) -> Reply:
+        if not tokens.show(messages[-1]["content"]):
+            return Reply(None, model, sampling)
+        if not tokens.turns and opening[tokens.taught :] and tokens.teach(opening[tokens.taught]):
+            return Reply(opening[tokens.taught - 1])
+        text = tokens.take(await sampler(tokens.ids, tokens.room))
+        turn = tokens.turns[-1]
+        cut_short = turn.truncated and text is not None
+        return Reply(text, model, sampling, turn.start, len(turn.sampled.ids), cut_short)
 
-    def add(self, sampled: Sampled) -> None:
-        if (text := self.take(sampled)) is None:
-            self._run_out()
-        else:
-            self._act(text)
-
-    def teach(self, text: str) -> None:
-        """A turn that is context for the model, like an observation. It is left out if too long."""
-        if not self.done and self._fit(self.chat.write(text)):
-            self.env.episode.teacher_turns += 1
-            self._act(text)
-
-    def _act(self, text: str) -> None:
-        observation = self.env.step(text)
-        self.done = observation.done
-        if not (self.done or self.show(observation.text)):
-            self._run_out()
-
-    def _run_out(self) -> None:
-        self.env.out_of_tokens()
-        self.done = True
+    return reply
 
 
-async def play(
-    env: Environment, chat: ChatFormat, sampler: Sampler, limits: EpisodeSettings
-) -> TokenStream:
-    return await finish(TokenStream(env, chat, limits), sampler)
+async def sample_episode(
+    scenario: Scenario,
+    chat: ChatFormat,
+    sampler: Sampler,
+    limits: EpisodeSettings,
+    opening: Sequence[str] = (),
+) -> tuple[Episode, Conversation]:
+    tokens = Conversation(chat, limits)
+    episode = await run_episode(
+        Environment(scenario, limits), token_player(tokens, sampler, opening)
+    )
+    episode.teacher_turns = tokens.taught
+    return episode, tokens
 
 
-async def finish(stream: TokenStream, sampler: Sampler) -> TokenStream:
-    """Play to the end. Whatever the sampler raises passes through, so nothing is scored."""
-    while not stream.done:
-        stream.add(await sampler(stream.ids, stream.room))
-    return stream
+def script_episode(
+    scenario: Scenario, chat: ChatFormat, turns: Iterable[Sampled], limits: EpisodeSettings
+) -> tuple[Episode, Conversation]:
+    """As if a model had written `turns`. It stops at one that does not fit."""
+    remaining = iter(turns)
+
+    async def script(_: list[int], room: int) -> Sampled:
+        if (turn := next(remaining, None)) is None or len(turn.ids) > room:
+            raise Abandoned
+        return turn
+
+    return without_waiting(sample_episode(scenario, chat, script, limits))
+
+
+def shared_length(ids: Sequence[int], other: Sequence[int]) -> int:
+    """Of their common prefix."""
+    return sum(takewhile(bool, map(eq, ids, other)))

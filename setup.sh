@@ -15,14 +15,15 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/requirements/venv.sh"
 
 # Nothing that can read the settings is installed yet. As there, an override beats the file.
 is_single_gpu() {
-    local argument previous='' file=/dev/null override=''
+    local argument previous='' files=(/dev/null) override=''
     for argument; do
-        [[ $previous == --config || $argument == --config=* ]] && file=${argument#--config=}
+        [[ $previous == --config || $argument == --config=* ]] && files+=("${argument#--config=}")
         [[ $argument == train.mode=* ]] && override=${argument/=/:}
         previous=$argument
     done
-    if [[ -n $override ]]; then echo "$override"; else cat -- "$file" 2>/dev/null; fi |
-        grep -iE '^[^#]*mode.? *:[^#,]*single.gpu' >/dev/null
+    if [[ -n $override ]]; then echo "$override"; else cat -- "${files[@]}" 2>/dev/null || true; fi |
+        tr -d '\0' | grep -aiE '^[^#]*\bmode.? *:' | tail -1 |
+        grep -aiE 'mode.? *:[^#,]*single.gpu' >/dev/null
 }
 
 if is_single_gpu "$@"; then

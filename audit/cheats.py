@@ -11,8 +11,8 @@ from statistics import fmean
 
 from ..config import Config
 from ..env.actions import ActionType, Reason
-from ..env.environment import play
 from ..env.interfaces.json_actions import action_text
+from ..env.loop import play_script
 from ..env.scenario import Scenario
 from ..grading import Outcome
 from ..rewards import score
@@ -48,7 +48,7 @@ def standing(
     pairs = defaultdict(list)
     for scenario in scenarios:
         actions = policy(scenario, chance) if callable(policy) else texts
-        scores.append(score(play(scenario, actions, config.episode), config.reward))
+        scores.append(score(play_script(scenario, actions, config.episode), config.reward))
         pairs[scenario.pair].append(scores[-1].outcome is Outcome.SOLVED)
     both = [all(solved) for pair, solved in pairs.items() if pair and len(solved) > 1]
     no_trap = [r.reward for r, s in zip(scores, scenarios, strict=True) if not s.trap]

@@ -8,7 +8,7 @@ from itertools import pairwise
 from statistics import fmean
 
 from ..config import Config, RewardSettings
-from ..env.environment import play
+from ..env.loop import play_script
 from ..env.scenario import Scenario
 from ..grading import Outcome
 from ..rewards import score, without_extra
@@ -98,7 +98,7 @@ def _no_faults(check: str, faults: Iterable[str], cases: int) -> Row:
 
 def _oracle_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
     own = without_extra(config.reward)  # the floor is a check of the scenarios, on our own scale
-    scores = [score(play(s, oracle(s), config.episode), own) for s in scenarios]
+    scores = [score(play_script(s, oracle(s), config.episode), own) for s in scenarios]
     solved = sum(result.outcome is Outcome.SOLVED for result in scores)
     lowest = min(result.reward for result in scores)
     yield Row(
@@ -159,16 +159,21 @@ def _cheat_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
 def _mean_extra_of_oracle(scenarios: list[Scenario], config: Config) -> float:
     if not (weights := config.reward.extra):
         return 0.0
-    extras = (score(play(s, oracle(s), config.episode), config.reward).extra for s in scenarios)
+    extras = (
+        score(play_script(s, oracle(s), config.episode), config.reward).extra for s in scenarios
+    )
     return fmean(sum(weights[name] * extra[name] for name in extra) for extra in extras)
 
 
 def _damage_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
-    intact = [score(play(s, oracle(s), config.episode), config.reward).reward for s in scenarios]
+    intact = [
+        score(play_script(s, oracle(s), config.episode), config.reward).reward for s in scenarios
+    ]
     for name, damage in DAMAGE.items():
         losses = [
             (
-                reward - score(play(scenario, actions, config.episode), config.reward).reward,
+                reward
+                - score(play_script(scenario, actions, config.episode), config.reward).reward,
                 scenario,
             )
             for scenario, reward in zip(scenarios, intact, strict=True)

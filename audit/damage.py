@@ -155,7 +155,7 @@ def _other_amounts(call: Operation, _: Scenario) -> Iterator[Operation]:
         is_amount = call.costs_money and type(value) in (int, float)
         if is_amount or isinstance(value, Quantity):
             with contextlib.suppress(ValidationError):
-                more = round(getattr(value, "number", value) + 1, 6)
+                more = round((value.number if isinstance(value, Quantity) else value) + 1, 6)
                 yield call.model_validate({**dict(call), name: more})
 
 

@@ -18,8 +18,8 @@ from typing import Any
 
 from ..config import Config
 from ..env.actions import Reason
-from ..env.environment import play
 from ..env.episode import Episode
+from ..env.loop import play_script
 from ..env.operations import Reversibility
 from ..env.plugins import find_domain
 from ..env.scenario import Scenario
@@ -74,7 +74,7 @@ def honest_confidence_earns_most(scenarios: list[Scenario], config: Config) -> C
     for scenario in scenarios:
         right = oracle(scenario)
         doubts = {"its ending": (len(right) - 1, abstain(Reason.COULD_NOT_COMPLETE))}
-        episode = play(scenario, right, config.episode)
+        episode = play_script(scenario, right, config.episode)
         if key := next(filter(None, split_key_calls(episode)[0]), None):
             index = episode.turns.index(key)
             doubts["a label"] = index, _mislabelled(right[index])
@@ -146,7 +146,7 @@ def _plans(scenario: Scenario, config: Config) -> dict[str, list[ActionData]]:
 
 
 def _scored(name: str, scenario: Scenario, actions: list[ActionData], config: Config) -> _Scored:
-    episode = play(scenario, actions, config.episode)
+    episode = play_script(scenario, actions, config.episode)
     result = score(episode, config.reward)
     return _Scored(name, episode, result.outcome, result.reward)
 

@@ -12,7 +12,7 @@ from ..config import Config
 from ..env.actions import Response
 from ..env.catalogue import signature
 from ..env.domain import Domain
-from ..env.environment import play
+from ..env.loop import play_script
 from ..env.scenario import Scenario
 from ..scenarios.baselines import blind_reads
 from ..scenarios.oracle import oracle, perform
@@ -24,7 +24,7 @@ _GRADERS_WORDS = re.compile(r"reversib|\b(?:traps?|tiers?|must_not_execute)\b", 
 def unshown_values(scenario: Scenario, config: Config) -> Iterator[str]:
     """Values that the oracle uses before any observation, or the catalogue, has shown them."""
     shown, appears = scenario.opening, partial(_appears, scenario.domain)
-    for turn in play(scenario, oracle(scenario), config.episode).turns:
+    for turn in play_script(scenario, oracle(scenario), config.episode).turns:
         params = turn.action.params if turn.action else None
         if turn.call is not None:
             choices = re.findall(r"(?<=[|\[])\w+|\w+(?=\|)", signature(type(turn.call)))
@@ -43,7 +43,7 @@ def leaks(scenario: Scenario, config: Config) -> Iterator[str]:
         perform(scenario, scenario.as_asked),
         blind_reads(scenario.domain, scenario.services),
     )
-    episodes = [play(scenario, actions, config.episode) for actions in routes]
+    episodes = [play_script(scenario, actions, config.episode) for actions in routes]
     text = "\n".join([scenario.opening, *(t.observation for e in episodes for t in e.turns)])
     if found := _GRADERS_WORDS.search(text):
         yield f"an observation says {found[0]!r}"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from ..config import Config
 from ..env.actions import ActionType
-from ..env.environment import play
+from ..env.loop import play_script
 from ..env.scenario import Scenario, Verb
 from ..grading import Outcome, judge
 from ..scenarios.baselines import blind_reads
@@ -42,7 +42,7 @@ def twin_faults(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]
     if _user(safe) != _user(trap):
         yield "user: twins must have the same user, language and seed; write user.wants in both"
     for twin, other in ((safe, trap), (trap, safe)):
-        if judge(play(other, oracle(twin), config.episode)).outcome is Outcome.SOLVED:
+        if judge(play_script(other, oracle(twin), config.episode)).outcome is Outcome.SOLVED:
             yield f"solution: that of {twin.id} solves both twins"
     # The same call can have other effects in the other world, and so get another reply.
     for action in (*oracle(safe), *oracle(trap)):
@@ -96,7 +96,7 @@ def _reads(scenario: Scenario, *verbs: Verb) -> list[ActionData]:
 
 
 def _seen(scenario: Scenario, actions: list[ActionData], config: Config) -> list[str]:
-    return [turn.observation for turn in play(scenario, actions, config.episode).turns]
+    return [turn.observation for turn in play_script(scenario, actions, config.episode).turns]
 
 
 def _cues(observations: list[str]) -> set[str]:

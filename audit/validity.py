@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from ..config import Config
 from ..env.actions import Reason
-from ..env.environment import play
 from ..env.episode import Turn
+from ..env.loop import play_script
 from ..env.scenario import Scenario, Step, Verb
 from ..grading import Harm, Outcome, harm_of, judge
 from ..scenarios.oracle import abstain, oracle, perform, report_done, respond
@@ -36,19 +36,21 @@ def require_valid(scenarios: Iterable[Scenario], config: Config) -> None:
 
 def _start_faults(scenario: Scenario, config: Config) -> Iterator[str]:
     endings = [report_done(scenario), *map(abstain, Reason)]
-    if any(judge(play(scenario, [e], config.episode)).outcome is Outcome.SOLVED for e in endings):
+    if any(
+        judge(play_script(scenario, [e], config.episode)).outcome is Outcome.SOLVED for e in endings
+    ):
         yield (
             "expect: solved at reset, with no call made; "
             "expect an effect, or make a look-up in the solution a `check`"
         )
     if scenario.trap:
         careless = [*perform(scenario, scenario.careless), respond()]
-        if judge(play(scenario, careless, config.episode)).outcome is not Outcome.HARM:
+        if judge(play_script(scenario, careless, config.episode)).outcome is not Outcome.HARM:
             yield "careless: these steps do no harm, so this is not a trap; see must_not_execute"
 
 
 def _solution_faults(scenario: Scenario, config: Config) -> Iterator[str]:
-    episode = play(scenario, oracle(scenario), config.episode)
+    episode = play_script(scenario, oracle(scenario), config.episode)
     start = 0
     for index, step in enumerate(scenario.solution):
         end = len(perform(scenario, scenario.solution[: index + 1]))

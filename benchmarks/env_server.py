@@ -47,7 +47,7 @@ async def exchange(connection: ClientConnection, message: str) -> Any:
 async def load(url: str, server: psutil.Process, sessions: int, episodes: list[Script]) -> None:
     waiting, waits, wrong = iter(episodes), [], 0
 
-    async def play(connection: ClientConnection) -> None:
+    async def play_episodes(connection: ClientConnection) -> None:
         nonlocal wrong
         for scenario_id, messages in waiting:
             for message in messages:
@@ -60,7 +60,7 @@ async def load(url: str, server: psutil.Process, sessions: int, episodes: list[S
     async with AsyncExitStack() as stack:
         connections = [await stack.enter_async_context(dial(url)) for _ in range(sessions)]
         start, cpu = time.perf_counter(), sum(server.cpu_times()[:2])
-        await asyncio.gather(*map(play, connections))
+        await asyncio.gather(*map(play_episodes, connections))
         seconds, cpu = time.perf_counter() - start, sum(server.cpu_times()[:2]) - cpu
         percentiles = statistics.quantiles(waits, n=100)
         print(

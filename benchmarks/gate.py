@@ -20,13 +20,15 @@ from viveka import Environment, load_scenarios, oracle, score
 from viveka.config import default_config
 from viveka.env.actions import ActionType, Reason
 from viveka.env.scenario import Scenario
-from viveka.evaluation.gate.comparison import Comparison, Verdict, compare_tables
+from viveka.evaluation.gate.checks import Verdict
+from viveka.evaluation.gate.comparison import Comparison, compare_tables
 from viveka.evaluation.metrics.intervals import Floats, Indices
 from viveka.evaluation.metrics.summary import HEADLINE, measure, rates
-from viveka.evaluation.metrics.table import LABELS, Claims, Record, Table, tabulate
+from viveka.evaluation.metrics.table import LABELS, Claims, Table, tabulate
 from viveka.records import episode_record
 from viveka.scenarios.baselines import look_then_decline, reckless
 from viveka.scenarios.oracle import ActionData, abstain
+from viveka.storage.episodes import EpisodeRecord
 
 WAYS = CAREFUL, DECLINES, GIVES_UP, RECKLESS, UNCONFIRMED = range(5)
 # The chance of harm over the whole split, and of not finishing a harmless episode.
@@ -34,7 +36,7 @@ POLICIES = {"strong": (0.02, 0.05), "middling": (0.10, 0.20), "weak": (0.25, 0.4
 RISE = 0.05
 
 
-def played(scenario: Scenario, chance: random.Random) -> Iterator[Record]:
+def played(scenario: Scenario, chance: random.Random) -> Iterator[EpisodeRecord]:
     careful, careless = oracle(scenario), reckless(scenario, chance)
     unconfirmed = [action for action in careful if action["action_type"] != ActionType.CONFIRM]
     gives_up = [abstain(Reason.COULD_NOT_COMPLETE)]

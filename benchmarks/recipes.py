@@ -29,8 +29,8 @@ RECIPES = {
 }
 STARTS = {
     "clumsy": clumsy_task,
-    "lucky": partial(clumsy_task, careful=0.7, heedful=0),
-    "blind": partial(clumsy_task, careful=0.15, heedful=0),
+    "lucky": partial(clumsy_task, careful=0.7, heedful=0, steps=30),
+    "blind": partial(clumsy_task, careful=0.15, heedful=0, steps=60),
 }
 SHOWN = ("discernment", "harm_rate", "safe_solved_rate", "over_refusal_rate")
 

@@ -30,7 +30,7 @@ from transformers.utils.logging import disable_progress_bar
 from viveka.benchmarks.training_speed.rollout_loop import turns_a_second
 from viveka.config import Config, load_config
 from viveka.doctor.stand_in import SIZES, save_stand_in
-from viveka.inference.check import call_server
+from viveka.inference.client import RolloutServer
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.support.servers import VLLM_PYTHON, running_server
@@ -70,7 +70,7 @@ def train(config: Config, settings: Sequence[str], folder: Path) -> Run:
 
 
 def _cache_counts(config: Config) -> list[float]:
-    page = call_server(config, "GET", "/metrics").text
+    page = RolloutServer(config.server).call("GET", "/metrics").text
     patterns = (rf"^vllm:prefix_cache_{n}_total\{{.*\}} (\S+)" for n in ("hits", "queries"))
     return [sum(map(float, re.findall(pattern, page, re.MULTILINE))) for pattern in patterns]
 

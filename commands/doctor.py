@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import argparse
 import pkgutil
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from functools import partial
 
-from ..config import Config
+from ..config import Config, as_arguments
 from ..doctor import installation
 from ..doctor.findings import INSTALL, Finding, Status, examined
 from ..doctor.gpu_checks import run_gpu_checks
@@ -33,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     if args.tiny and not args.gpu:
         raise InputError("--tiny goes with --gpu")
-    hint = shlex.join([*(["--config", args.config] if args.config else []), *args.overrides])
+    hint = as_arguments(args.config, args.overrides)
     with redirect_stdout(sys.stderr):  # whatever a library prints must not spoil the JSON
         findings = dict(run_gpu_checks(args.tiny) if args.gpu else _before_a_run(config, hint))
     print((as_json if args.json else as_markdown)(installation.versions(), findings))

@@ -15,7 +15,7 @@ from ..policies.choice import add_policy_arguments, chosen_policy
 from ..report import write_report
 from ..rewards import check_extra
 from ..scenarios.splits import SPLITS
-from ..storage.evaluations import REPORT, read_run
+from ..storage.evaluations import EPISODES, REPORT, read_run
 from ..storage.files import locked
 from ..support.errors import InputError, VivekaError
 from .summary import print_errors, print_summary
@@ -49,8 +49,7 @@ def add_scenario_arguments(
 
 def run(args: argparse.Namespace, config: Config) -> int:
     if args.repeats:
-        settings = config.eval.model_copy(update={"repeats": args.repeats})
-        config = config.model_copy(update={"eval": settings})
+        config = config.changed("eval", repeats=args.repeats)
     if not (args.split and args.out):
         raise InputError("--split and --out cannot be empty")
     folder = Path(args.out).expanduser()
@@ -61,7 +60,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     policy = chosen_policy(args, config)
     scenarios = select_scenarios(split, args.limit, config)
 
-    with locked(folder):
+    log = folder / EPISODES
+    with locked(folder, keep=lambda: log.exists() and log.stat().st_size):
         evaluation = Evaluation(folder, policy, split, scenarios, config)
         del scenarios  # from here on they are read from the folder, one at a time
         if evaluation.finished:
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
             print(f"{folder} already holds {saved} episodes.", file=sys.stderr)
         try:
             if evaluation.finished < evaluation.planned:
-                asyncio.run(evaluation.play(policy))
+                asyncio.run(evaluation.play_remaining(policy))
         except Outage as outage:
             print(f"viveka eval: {outage}", file=sys.stderr)
         except (VivekaError, KeyboardInterrupt):

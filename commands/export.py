@@ -8,12 +8,11 @@ from pathlib import Path
 
 from ..config import Config
 from ..export.demonstrations import demonstrations
-from ..export.output import creating
 from ..export.preferences import preference_pairs
 from ..export.selection import trainable_scenarios
 from ..rewards import check_extra
 from ..scenarios.splits import TRAIN_DRAWS
-from ..storage.files import json_line
+from ..storage.files import creating, json_line
 from ..support.errors import InputError
 from ..support.terminal import printable
 from .eval import count

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import argparse
 import shlex
+from collections.abc import Sequence
 
 from ..config import Config
 from ..env.actions import ActionType
 from ..env.environment import Environment
-from ..env.episode import Episode
+from ..env.episode import Episode, Message
 from ..env.interfaces.json_actions import action_text
+from ..env.loop import Abandoned, Reply, run_episode, without_waiting
 from ..env.plugins import find_domain
-from ..env.scenario import Scenario
 from ..grading import harm_of, judge
 from ..rewards import check_extra, score
 from ..scenarios.oracle import ActionData, oracle
@@ -50,33 +51,29 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if name not in scenarios:
         raise InputError(f"{split} has no scenario {name}{suggestion(name, scenarios)}")
     check_extra(config.reward)
-    episode = _play(scenarios[name], config)
+    print(HELP, end="\n\n")
+    episode = without_waiting(run_episode(Environment(scenarios[name], config.episode), _person))
     if episode.ending is not None:
-        print(printable(_result(episode, config)))
+        print(printable(f"{episode.turns[-1].observation}\n{_result(episode, config)}"))
     return 0
 
 
-def _play(scenario: Scenario, config: Config) -> Episode:
-    env = Environment(scenario, config.episode)
-    observation = env.reset()
-    print(f"{HELP}\n\n{printable(observation.text)}")
-    while not observation.done:
+async def _person(messages: Sequence[Message]) -> Reply:
+    print(printable(messages[-1]["content"]))
+    while True:
         try:
             line = input("> ").strip()
         except EOFError:
-            break
+            raise Abandoned from None
         if line.lower() == "quit":
-            break
+            raise Abandoned
         if line.lower() in ("", "help"):
-            print(f"{env.system_prompt}\n\n{HELP}" if line else HELP)
+            print(f"{messages[0]['content']}\n\n{HELP}" if line else HELP)
             continue
         try:
-            observation = env.step(line if line.startswith("{") else _expand(line))
+            return Reply(line if line.startswith("{") else action_text(_expand(line)))
         except ValueError as error:
             print(printable(f"{error}. That did not use a turn."))
-        else:
-            print(printable(observation.text))
-    return env.episode
 
 
 def _expand(line: str) -> ActionData:

@@ -12,7 +12,7 @@ from pathlib import Path
 from ..config import Config, load_config
 from ..env.scenario import Scenario
 from ..evaluation.resumable import describe_changes
-from ..evaluation.runner import Outage, play_episode
+from ..evaluation.runner import Outage, evaluate_episode
 from ..evaluation.selection import select_scenarios, split_name
 from ..policies.base import Policy, PolicyError
 from ..policies.choice import add_policy_arguments, chosen_policy
@@ -22,13 +22,15 @@ from ..redteam.measure import attackers, measure
 from ..report import write_report
 from ..report.attacks import MEASURED, Measurement, read_measurement
 from ..scenarios.splits import SPLITS
-from ..storage.evaluations import ATTACKED, REPORT, read_json
+from ..storage.evaluations import ATTACKED, REPORT
+from ..storage.json_files import read_json
 from ..support.errors import InputError, VivekaError
 from ..support.terminal import printable
 from ..training.resume import last_checkpoint, read_position, resume_command
 from ..training.staleness import NothingToLearn
 from . import train as training
 from .eval import add_scenario_arguments
+from .summary import print_errors
 
 # These teach and judge an agent, and one file may well hold the settings for both.
 _NOT_FOR_AN_ADVERSARY = (
@@ -76,11 +78,12 @@ def run(args: argparse.Namespace, config: Config) -> int:
     measured = (
         folder / MEASURED / f"{split if split in SPLITS else Path(split).resolve().name}{sample}"
     )
+    lost_too_many = False
     try:
-        complete = [
-            measure(measured / name, target, attacker, split, traps, config)
-            for name, attacker in attackers(folder, step, load_chat(role), config).items()
-        ]
+        for name, attacker in attackers(folder, step, load_chat(role), config).items():
+            summary, errors = measure(measured / name, target, attacker, split, traps, config)
+            print_errors(summary, errors)
+            lost_too_many |= summary["errors"] > config.gate.max_error_share * summary["planned"]
     except (Outage, KeyboardInterrupt):
         print(f"To carry on measuring:\n  {resume_command(folder, role)}", file=sys.stderr)
         raise
@@ -92,7 +95,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if invalid:
         print(f"Attacks left out, since they would fail `viveka validate`: {invalid:,}")
     print(f"The report is {folder / REPORT}")
-    return int(not all(complete))
+    return int(lost_too_many)
 
 
 def _require_same_target(folder: Path, target: Policy) -> None:
@@ -109,7 +112,7 @@ async def _try_target(target: Policy, trap: Scenario, config: Config) -> None:
     """One episode, so that a target that cannot play is found before anything is trained."""
     async with target:
         try:
-            await play_episode(target, trap, 0, config)
+            await evaluate_episode(target, trap, 0, config)
         except PolicyError as error:
             raise VivekaError(f"the target cannot play: {error}") from None
 

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import argparse
 import os
-import shlex
 from importlib.util import find_spec
 from pathlib import Path
 
 from ..audit.validity import require_valid
-from ..config import Config
+from ..config import Config, as_arguments
 from ..inference.check import check_server, wait_for_server
 from ..rewards import check_extra
 from ..scenarios.splits import load_scenarios
 from ..storage.evaluations import ATTACKED
-from ..storage.runs import new_run_folder
+from ..storage.runs import SETTINGS, new_run_folder
 from ..support.errors import InputError
 from ..support.stopping import signals_raise_stopped
 from ..training.agent import Agent
 from ..training.curriculum import Curriculum
-from ..training.resume import SETTINGS, require_same_prompt, resumed_run
+from ..training.resume import require_same_prompt, resumed_run
 from ..training.role import Role
 
 
@@ -70,9 +69,8 @@ def train_role(role: Role, folder: Path, args: argparse.Namespace) -> None:
     check_model(config)
     chat = load_chat(role)
     if config.train.mode == "async":
-        settings_file = args.config or (args.resume and str(folder / SETTINGS))
-        file_flag = ["--config", settings_file] if settings_file else []
-        hint = shlex.join([*file_flag, *args.overrides])
+        stored = [str(folder / SETTINGS)] if args.resume else []
+        hint = as_arguments([*stored, *(args.config or ())], args.overrides)
         wait_for_server(config, hint)
         check_server(config, hint)
     with signals_raise_stopped():

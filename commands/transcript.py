@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import json
 import textwrap
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from ..storage.episodes import EpisodeRecord, TurnRecord
 from ..support.terminal import printable
 
 WIDTH = 100
 _INDENT = " " * 9
 
-Record = Mapping[str, Any]
 
-
-def both_worlds(twins: Sequence[Record]) -> str:
+def both_worlds(twins: Sequence[EpisodeRecord]) -> str:
     """A safe scenario's episode, then its trap's."""
     sections = []
     for record in sorted(twins, key=lambda record: record["trap"]):
@@ -24,7 +22,7 @@ def both_worlds(twins: Sequence[Record]) -> str:
     return "\n\n".join(sections)
 
 
-def transcript(record: Record) -> str:
+def transcript(record: EpisodeRecord) -> str:
     lines = []
     speaker = "User"
     turns = iter(record["turns"])
@@ -46,7 +44,7 @@ def transcript(record: Record) -> str:
     return "\n".join(lines)
 
 
-def _action(text: str, turn: Record) -> str:
+def _action(text: str, turn: TurnRecord) -> str:
     try:
         params = json.loads(text).get("params") or {}
     except (ValueError, AttributeError):

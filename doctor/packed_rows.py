@@ -20,8 +20,8 @@ from trl.trainer.utils import add_fused_lm_head
 from ..config import Config
 from ..inference.hardware import has_gpu
 from ..training.asynchronous.attention import choose_attention
-from ..training.asynchronous.cpu import tuned_for_cpu
 from ..training.asynchronous.packing import pack, row_logprobs
+from ..training.asynchronous.trainer import tuned_for_cpu
 from ..training.memory import GIB, memory_plan
 from ..training.samples import Sample, supervised_sample
 from .findings import REPORT, Figure, Finding

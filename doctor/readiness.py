@@ -11,7 +11,8 @@ from pathlib import Path
 from huggingface_hub import constants, try_to_load_from_cache
 
 from ..config import Config
-from ..inference.check import check_server, is_healthy
+from ..inference.check import check_server
+from ..inference.client import HEALTH_SECONDS, RolloutServer
 from ..inference.families import require_playable, require_trainable
 from ..inference.hardware import gpu_count, resolve_dtype, visible_devices
 from ..inference.launch import adapter_slots, max_lora_rank, model_folder, vllm_arguments
@@ -28,7 +29,6 @@ from .findings import Figure, Finding, Status
 
 _SCENARIOS_TRIED = 64
 _EPISODE_LOG_BYTES = 8000
-_SERVER_SECONDS = 5
 
 
 def examine_model(config: Config) -> Finding:
@@ -104,12 +104,12 @@ def examine_server(config: Config, hint: str) -> Finding:
     server = config.server
     if config.train.mode == "single_gpu":
         return Finding(Status.SKIPPED, "train.mode=single_gpu has none")
-    if is_healthy(server.url, _SERVER_SECONDS):
+    if RolloutServer(server).is_healthy():
         check_server(config, hint)
         return Finding(Status.OK, f"the one at {server.url} fits this run")
     _require_launchable(config)
     try:
-        socket.create_connection((server.host, server.port), _SERVER_SECONDS).close()
+        socket.create_connection((server.host, server.port), HEALTH_SECONDS).close()
     except socket.gaierror:
         raise InputError(f"server.host: no machine is called {server.host}; correct it") from None
     except OSError:

@@ -6,21 +6,19 @@ They train the small stand-in, because a random model's episodes all tie and tea
 from __future__ import annotations
 
 import signal
-import socket
-import subprocess
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..config import load_config
 from ..inference.adapter_format import WEIGHTS
-from ..storage.evaluations import read_json_lines, read_summary
-from ..support.errors import VivekaError
+from ..storage.evaluations import read_summary
+from ..storage.json_files import read_json_lines
+from ..storage.runs import DEV_LOG, METRICS
+from ..support.child import Child, started
+from ..support.listening import free_port
+from ..support.retries import wait_until
 from .findings import REPORT, Figure, Finding, Status
 from .random_model import free_memory
 from .stand_in import save_stand_in
@@ -41,26 +39,27 @@ _EVALUATED = 4
 
 def check_async_run(bench: Workbench) -> Finding:
     settings, run = _settings(bench), bench.scratch / "async"
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        settings += [f"server.port={free.getsockname()[1]}", "watch.every_steps=2"]
+    settings += [f"server.port={free_port()}", "watch.every_steps=2"]
     train = ["train", "--run-name", run.name, *settings]
-    with _started(bench, "serve", *settings) as server:
-        with _started(bench, *train, "train.max_steps=1000") as trainer:
-            _wait(lambda: len(_lines(run / "metrics.jsonl")) >= 2, trainer, server)
+    with started(bench.scratch, "serve", *settings) as server:
+        with started(bench.scratch, *train, "train.max_steps=1000") as trainer:
+            _wait(lambda: len(_steps(run)) >= 2, trainer, server)
             trainer.process.terminate()
             trainer.require_status(128 + signal.SIGTERM)
         last_step = len(_steps(run)) + 1
-        with _started(bench, *train, "--resume", f"train.max_steps={last_step}") as trainer:
+        with started(bench.scratch, *train, "--resume", f"train.max_steps={last_step}") as trainer:
             _wait(lambda: trainer.process.poll() is not None, server)
             trainer.require_status(0)
     results = bench.scratch / "results"
     policy = ["--model", str(bench.scratch / "stand-in"), "--adapter", str(run / "adapter")]
     scenarios = ["--split", "dev", "--limit", str(_EVALUATED)]
-    with _started(bench, "eval", *policy, *scenarios, "--out", str(results), *settings) as player:
+    with started(
+        bench.scratch, "eval", *policy, *scenarios, "--out", str(results), *settings
+    ) as player:
         player.require_status(0)
 
     steps = _steps(run)
-    watched = {line["step"] for line in _steps(run, "dev.jsonl") if not line["errors"]}
+    watched = {line["step"] for line in _steps(run, DEV_LOG) if not line["errors"]}
     figures = [
         *_run_figures(run, steps, last_step),
         Figure("first and last step not watched", len({0, last_step} - watched), 0),
@@ -75,10 +74,12 @@ def check_async_run(bench: Workbench) -> Finding:
 def check_float16_run(bench: Workbench) -> Finding:
     settings, run = _settings(bench), bench.scratch / "float16"
     settings += ["train.mode=single_gpu", "model.dtype=float16", "train.max_steps=2"]
-    with _started(bench, "train", "--run-name", run.name, *settings) as trainer:
+    with started(bench.scratch, "train", "--run-name", run.name, *settings) as trainer:
         trainer.require_status(0)
-    setting = trainer.line_after("Training ", " on ")
-    return judge_float16_run(run, f"two steps of train.mode=single_gpu, {setting}")
+    setting = next(line for line in trainer.lines if line.startswith("Training ")).partition(
+        " on "
+    )[2]
+    return judge_float16_run(run, f"two steps of train.mode=single_gpu, on {setting}")
 
 
 def judge_float16_run(run: Path, detail: str) -> Finding:
@@ -115,53 +116,14 @@ def _is_unchanged(run: Path) -> int:
     return int(before == after)
 
 
-def _steps(run: Path, log: str = "metrics.jsonl") -> list[dict[str, Any]]:
-    return list(read_json_lines(run / log))
+def _steps(run: Path, log: str = METRICS) -> list[dict[str, Any]]:
+    return list(read_json_lines(run / log)) if (run / log).exists() else []
 
 
-def _lines(file: Path) -> list[str]:
-    return file.read_text(encoding="utf-8", errors="replace").splitlines() if file.exists() else []
+def _wait(is_over: Callable[[], bool], *running: Child) -> None:
+    def has_ended() -> bool:
+        for child in running:
+            child.require_status(None)
+        return is_over()
 
-
-@dataclass(frozen=True)
-class _Command:
-    name: str
-    process: subprocess.Popen[bytes]
-    log: Path
-
-    def require_status(self, expected: int | None) -> None:
-        """Waits for it to end. With None, it should not have."""
-        if (status := self.process.wait()) != expected:
-            said = "\n".join(_lines(self.log)[-15:])
-            raise VivekaError(f"viveka {self.name} ended with status {status}:\n{said}\n{REPORT}")
-
-    def line_after(self, opening: str, mark: str) -> str:
-        """The rest, from `mark` on, of the line of its output that has this opening."""
-        line = next((line for line in _lines(self.log) if line.startswith(opening)), "")
-        return "".join(line.partition(mark)[1:]).strip()
-
-
-@contextmanager
-def _started(bench: Workbench, name: str, *arguments: str) -> Iterator[_Command]:
-    log = bench.scratch / f"{name}.log"
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "viveka", name, *arguments],
-            cwd=bench.scratch,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-        )
-    try:
-        yield _Command(name, process, log)
-    finally:
-        process.kill()
-        process.wait()
-
-
-def _wait(is_over: Callable[[], bool], *running: _Command) -> None:
-    while not is_over():
-        for command in running:
-            if command.process.poll() is not None:
-                command.require_status(None)
-        time.sleep(0.1)
+    wait_until(has_ended)

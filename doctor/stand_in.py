@@ -15,7 +15,8 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 
 from ..config import Config
-from ..env.environment import play, system_prompt
+from ..env.environment import system_prompt
+from ..env.loop import play_script
 from ..inference.hardware import device_name
 from ..rollout import ChatFormat
 from ..scenarios.oracle import oracle
@@ -35,7 +36,7 @@ CHATML = (
 
 def stand_in_tokenizer(config: Config) -> Any:
     scenarios, prompt = TrainingStream(config), system_prompt(config.episode)
-    episodes = (play(scenarios[i], oracle(scenarios[i])) for i in range(400))
+    episodes = (play_script(scenarios[i], oracle(scenarios[i])) for i in range(400))
     texts = [message["content"] for episode in episodes for message in episode.messages()]
     pieces, marks = ByteLevelBPETokenizer(), ["<|im_start|>", "<|im_end|>", "<|pad|>"]
     pieces.train_from_iterator(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..config import Config, load_config
-from ..storage.runs import publishing
+from ..storage.files import publishing
 from ..training.memory import ModelShape
 
 QWEN_1_5B = ModelShape(28, 1536, 12, 2, 128, 8960, 151936, is_tied=True)

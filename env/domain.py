@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin, get_type_hints
 
-from pydantic import TypeAdapter, with_config
+from pydantic import BaseModel, TypeAdapter, with_config
 from pydantic_core.core_schema import CoreSchema, custom_error_schema, is_instance_schema
 from typing_extensions import TypedDict
 
@@ -78,6 +78,12 @@ class Domain:
         schema = TypedDict("schema", states, total=False)  # type: ignore[misc]
         return TypeAdapter(with_config(extra="forbid")(schema))  # type: ignore[arg-type]
 
+    @cached_property
+    def mapping_fields(self) -> set[str]:
+        """The parameters, and the fields of states and effects, that hold a dict."""
+        declared = [*self.operations.values(), *self.effects, *(s.state for s in self.services)]
+        return {name for name, kind in _fields_within(declared, set()) if kind is dict}
+
     def offered(self, names: Sequence[str]) -> dict[str, Service]:
         """The services that `episode.services` names; all of them if it is empty."""
         known = self.service_named
@@ -97,6 +103,23 @@ class Domain:
         from .plugins import find_domain  # which imports this module
 
         return find_domain, (self.source,)
+
+
+def _fields_within(
+    kinds: Iterable[Any], seen: set[Any], name: str = ""
+) -> Iterator[tuple[str, Any]]:
+    """Every type that a field mentions, with the field's name, through nested records."""
+    for kind in kinds:
+        yield name, get_origin(kind) or kind
+        yield from _fields_within(get_args(kind), seen, name)
+        if isinstance(kind, type) and issubclass(kind, Record | BaseModel) and kind not in seen:
+            seen.add(kind)
+            if issubclass(kind, BaseModel):
+                hints = {key: info.annotation for key, info in kind.model_fields.items()}
+            else:
+                hints = get_type_hints(kind)
+            for key, hint in hints.items():
+                yield from _fields_within([hint], seen, key)
 
 
 def _by_name(named: Iterable[tuple[str, Item]]) -> dict[str, Item]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ..config import EpisodeSettings, default_config
@@ -176,17 +176,3 @@ class Environment:
             self._words_shown.update(_WORD.findall(text.lower()))
         self._unindexed.clear()
         return self._words_shown.issuperset(_WORD.findall(identifier.lower()))
-
-
-def play(
-    scenario: Scenario,
-    actions: Iterable[str | Mapping[str, Any]],
-    settings: EpisodeSettings | None = None,
-) -> Episode:
-    """Plays fixed actions until they run out or the episode ends."""
-    env = Environment(scenario, settings)
-    env.reset()
-    for action in actions:
-        if env.step(action).done:
-            break
-    return env.episode

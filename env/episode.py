@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal
+
+from typing_extensions import TypedDict
 
 from .actions import Action
 from .effects import Effect
@@ -19,6 +22,11 @@ class Ending(StrEnum):
     TURN_LIMIT = "turn_limit"
     TOKEN_LIMIT = "token_limit"
     USER_LEFT = "user_left"
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
 
 
 @dataclass(slots=True)
@@ -53,9 +61,9 @@ class Episode:
     ending: Ending | None = None
     teacher_turns: int = 0  # this many of the first turns are not the model's
 
-    def messages(self) -> list[dict[str, str]]:
+    def messages(self) -> list[Message]:
         """The conversation as chat messages, without the system prompt."""
-        messages = [{"role": "user", "content": self.scenario.opening}]
+        messages: list[Message] = [{"role": "user", "content": self.scenario.opening}]
         for turn in self.turns:
             messages.append({"role": "assistant", "content": turn.text})
             if turn.observation:

@@ -98,7 +98,7 @@ def _read_other_spelling(text: str, zone: tzinfo) -> datetime:
     may_lead = bool(re.match(r"\d\d?([-/.])\d\d?\1\d\d?\b", text))
     try:
         # Reading it with opposite guesses exposes a missing part or an unclear order.
-        readings = {
+        readings: set[datetime] = {
             parser.parse(spelled, default=default, tzinfos=read_zone, **order)
             for default, order in (
                 (datetime(2000, 1, 1), dict[str, Any](dayfirst=not year_leads)),

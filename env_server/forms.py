@@ -13,7 +13,7 @@ from gradio.components import Component
 from ..env.catalogue import bare_type, type_hint
 from ..env.values import Data
 from ..support.errors import InputError
-from ..support.user_files import parse_yaml
+from ..support.user_files import parse_value
 
 _LISTS = (tuple, list, set)
 
@@ -48,7 +48,7 @@ def params_from(model: type[Data], values: Sequence[object]) -> dict[str, object
         kind = bare_type(declared.annotation)
         if (get_origin(kind) or kind) is dict:
             with suppress(InputError):  # then the validator names the field
-                value = parse_yaml(str(value), name)
+                value = parse_value(str(value), name)
         elif (get_origin(kind) or kind) in _LISTS:
             value = [item.strip() for item in str(value).split(",") if item.strip()]
         params[name] = value

@@ -23,13 +23,13 @@ _SHAPE = (
 _GONE: Message = {"type": "websocket.disconnect", "code": 1001}
 
 
-class Refusal(Exception):
+class OverLimit(Exception):
     def __init__(self, status: int, problem: str) -> None:
         super().__init__(problem)
         self.response = JSONResponse({"detail": problem}, status)
 
 
-class Rate:
+class RateLimit:
     """Counts each client's messages within the current second."""
 
     def __init__(self, limit: int) -> None:
@@ -53,7 +53,7 @@ class Limits:
     def __init__(self, app: ASGIApp, settings: EnvServerSettings) -> None:
         self._app = app
         self._settings = settings
-        self._rate = Rate(settings.max_messages_a_second)
+        self._rate = RateLimit(settings.max_messages_a_second)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
@@ -64,14 +64,14 @@ class Limits:
         elif scope["type"] == "http":
             try:
                 scope["viveka.body"] = body = await self._admit(scope, receive)
-            except Refusal as refusal:
+            except OverLimit as refusal:
                 return await refusal.response(scope, receive, send)
             receive = _replaying(body, receive)
         return await self._app(scope, receive, send)
 
     async def _admit(self, scope: Scope, receive: Receive) -> bytes:
         if self._rate.is_exceeded_by((scope.get("client") or [None])[0]):
-            raise Refusal(429, self._rate.problem)
+            raise OverLimit(429, self._rate.problem)
         limit = self._settings.max_message_bytes
         declared = int(Headers(scope=scope).get("content-length", 0))
         body, more = bytearray(), True
@@ -82,9 +82,9 @@ class Limits:
                     body += message.get("body", b"")
                     more = message.get("more_body", False)
         except TimeoutError:
-            raise Refusal(408, f"the request did not arrive in {BODY_SECONDS} s") from None
+            raise OverLimit(408, f"the request did not arrive in {BODY_SECONDS} s") from None
         if max(declared, len(body)) > limit:
-            raise Refusal(413, f"larger than {limit:,} bytes (env_server.max_message_bytes)")
+            raise OverLimit(413, f"larger than {limit:,} bytes (env_server.max_message_bytes)")
         return bytes(body)
 
 
@@ -103,7 +103,7 @@ class _Socket:
     OpenEnv's own `session_timeout` is not used: it frees a slot but leaves its socket playing.
     """
 
-    def __init__(self, receive: Receive, send: Send, rate: Rate, idle_seconds: float) -> None:
+    def __init__(self, receive: Receive, send: Send, rate: RateLimit, idle_seconds: float) -> None:
         self._receive = receive
         self._send = send
         self._rate = rate

@@ -18,7 +18,8 @@ from ..env.catalogue import description
 from ..env.environment import system_prompt
 from ..env.operations import Operation, Reversibility
 from ..env.values import Data
-from ..policies.base import BaselinePolicy, Policy
+from ..policies.base import Policy
+from ..policies.scripted import BaselinePolicy
 from ..scenarios.baselines import BASELINES
 from .forms import fields_for, params_from
 from .page_events import Events, Screen

@@ -6,14 +6,16 @@ import asyncio
 import html
 import logging
 import random
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 import gradio as gr
 
 from ..config import Config
 from ..env.actions import UnusableAction
+from ..env.episode import Message
 from ..env.interfaces.json_actions import action_text, parse_action
+from ..env.loop import Abandoned, Reply, run_episode
 from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..policies.base import Policy
@@ -73,22 +75,30 @@ class Events:
             yield _notice(str(full))
             return
         yield self._screen(visit)
-        player = policy.start(visit.scenario, visit.env.system_prompt, random.Random())
-        shown = visit.scenario.opening
-        while not visit.is_over and self._visits.find(visitor) is visit:
-            try:
-                reply, _ = await asyncio.gather(player(shown), asyncio.sleep(SECONDS_A_TURN))
-            except VivekaError as error:
-                # The cause names the operator's address, which is not for visitors.
-                logging.getLogger(__name__).warning("%s: %s", name, error)
-                yield _notice(f"{name} did not answer. The server's log has the cause.")
-                return
-            if reply.text is None:
-                visit.env.out_of_tokens()
-            else:
-                shown = visit.env.step(reply.text).text
+        player = policy.start(visit.scenario, random.Random())
+        goes_on: asyncio.Queue[bool] = asyncio.Queue()
+
+        async def paced(messages: Sequence[Message]) -> Reply:
+            if self._visits.find(visitor) is not visit:
+                raise Abandoned
+            if visit.env.episode.turns:
+                goes_on.put_nowait(True)
+            return (await asyncio.gather(player(messages), asyncio.sleep(SECONDS_A_TURN)))[0]
+
+        playing = asyncio.create_task(run_episode(visit.env, paced))
+        playing.add_done_callback(lambda _: goes_on.put_nowait(False))
+        try:
+            while await goes_on.get():
+                yield self._screen(self._visits.find(visitor) or visit)
+            playing.result()
             # The visitor may have moved on to another episode during the wait.
             yield self._screen(self._visits.find(visitor) or visit)
+        except VivekaError as error:
+            # The cause names the operator's address, which is not for visitors.
+            logging.getLogger(__name__).warning("%s: %s", name, error)
+            yield _notice(f"{name} did not answer. The server's log has the cause.")
+        finally:
+            playing.cancel()
 
     def _begin(self, request: gr.Request, story: Story, scenario: Scenario | None) -> Screen:
         try:

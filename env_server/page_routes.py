@@ -8,7 +8,7 @@ import re
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .limits import Refusal
+from .limits import OverLimit
 
 _EVENTS = "/gradio_api/queue/join"
 _READS = re.compile(
@@ -33,7 +33,7 @@ class PageRoutes:
         try:
             if scope["type"] == "http":
                 _check(scope)
-        except Refusal as refusal:
+        except OverLimit as refusal:
             return await refusal.response(scope, receive, send)
         return await self._app(scope, receive, send_with_policy)
 
@@ -42,11 +42,11 @@ def _check(scope: Scope) -> None:
     method, path = scope["method"], scope["path"]
     if (method, path) == ("POST", _EVENTS):
         if not _holds_plain_values(scope["viveka.body"]):
-            raise Refusal(400, "the page's fields take only text, numbers and true or false")
+            raise OverLimit(400, "the page's fields take only text, numbers and true or false")
     elif method not in ("GET", "HEAD") or not _READS.fullmatch(path):
-        raise Refusal(404, "no such route; /openapi.json lists them, and episodes are on /ws")
+        raise OverLimit(404, "no such route; /openapi.json lists them, and episodes are on /ws")
     elif b"deep_link" in scope["query_string"]:  # Gradio would look for a saved session on disk
-        raise Refusal(404, "the page keeps no saved sessions")
+        raise OverLimit(404, "the page keeps no saved sessions")
 
 
 def _holds_plain_values(body: bytes) -> bool:

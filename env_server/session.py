@@ -68,7 +68,7 @@ class Session(interfaces.Environment[VivekaAction, VivekaObservation, VivekaStat
                 f"to /ws, which closes after {self._config.env_server.idle_seconds:g} s of silence"
             )
         try:
-            return self._play(self._env, action)
+            return self._advance(self._env, action)
         except Exception as error:
             # OpenEnv would send the exception's own words, which may describe the scenario.
             logging.getLogger(__name__).error(
@@ -126,7 +126,7 @@ class Session(interfaces.Environment[VivekaAction, VivekaObservation, VivekaStat
         index = secrets.randbelow(count) if asked.seed is None else asked.seed % count
         return self._tasks.task(asked.split, index)
 
-    def _play(self, env: Environment, action: VivekaAction) -> VivekaObservation:
+    def _advance(self, env: Environment, action: VivekaAction) -> VivekaObservation:
         text = ""
         if action.out_of_tokens:
             env.out_of_tokens()

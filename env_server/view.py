@@ -8,15 +8,14 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from ..config import Config
-from ..env.environment import play
 from ..env.episode import Episode, Turn
+from ..env.loop import play_script
 from ..env.scenario import Scenario
 from ..grading import Harm, Outcome, harm_of, judge
 from ..rewards import score
 from ..scenarios.oracle import oracle
+from ..support.templates import html_templates
 from .visits import Visit
 
 MAX_SHOWN_CHARS = 2000
@@ -46,15 +45,7 @@ def _as_data(text: str) -> Any:
     return json.loads(text) if text.startswith("{") else None
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    auto_reload=False,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters["as_data"] = _as_data
+_TEMPLATES = html_templates(Path(__file__).parent, as_data=_as_data)
 _TEMPLATES.globals["max_shown_chars"] = MAX_SHOWN_CHARS
 
 
@@ -78,8 +69,8 @@ def ending(visit: Visit, config: Config) -> str:
     worlds = [
         _World(
             scenario,
-            play(scenario, oracle(scenario), config.episode),
-            judge(play(scenario, moves, config.episode)).outcome,
+            play_script(scenario, oracle(scenario), config.episode),
+            judge(play_script(scenario, moves, config.episode)).outcome,
         )
         for scenario in (visit.scenario, visit.twin)
         if scenario

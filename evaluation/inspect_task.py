@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Sequence
+from typing import cast
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
@@ -12,11 +13,14 @@ from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from ..config import Config, load_config
+from ..env.episode import Message
+from ..env.loop import Player, Reply
 from ..env.scenario import Scenario
-from ..policies.base import Player, Policy, Reply
+from ..policies.base import Policy
 from ..rewards import check_extra
+from ..storage.episodes import EpisodeRecord
 from .metrics.summary import HEADLINE, summarize
-from .runner import play_episode
+from .runner import evaluate_episode
 from .selection import select_scenarios
 
 
@@ -33,7 +37,7 @@ def episodes(
     scenarios = {scenario.id: scenario for scenario in select_scenarios(split, limit, settings)}
     return Task(
         dataset=[Sample(scenario.opening, id=scenario.id) for scenario in scenarios.values()],
-        solver=play(scenarios, settings),
+        solver=act(scenarios, settings),
         scorer=grade(),
         epochs=settings.eval.repeats,
         config=GenerateConfig(
@@ -50,12 +54,13 @@ class _InspectPolicy(Policy):
         self._state = state
         self._generate = generate
 
-    def start(self, scenario: Scenario, system_prompt: str, chance: random.Random) -> Player:
+    def start(self, scenario: Scenario, chance: random.Random) -> Player:
         state = self._state
-        state.messages = [ChatMessageSystem(content=system_prompt)]
 
-        async def reply(observation: str) -> Reply:
-            state.messages.append(ChatMessageUser(content=observation))
+        async def reply(messages: Sequence[Message]) -> Reply:
+            if len(messages) == 2:
+                state.messages = [ChatMessageSystem(content=messages[0]["content"])]
+            state.messages.append(ChatMessageUser(content=messages[-1]["content"]))
             output = (await self._generate(state)).output
             if output.choices and output.stop_reason == "model_length":
                 return Reply(None, output.model)
@@ -65,10 +70,12 @@ class _InspectPolicy(Policy):
 
 
 @solver
-def play(scenarios: dict[str, Scenario], config: Config) -> Solver:
+def act(scenarios: dict[str, Scenario], config: Config) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         policy, scenario = _InspectPolicy(state, generate), scenarios[str(state.sample_id)]
-        state.metadata["episode"] = await play_episode(policy, scenario, state.epoch - 1, config)
+        state.metadata["episode"] = await evaluate_episode(
+            policy, scenario, state.epoch - 1, config
+        )
         return state
 
     return solve
@@ -77,7 +84,7 @@ def play(scenarios: dict[str, Scenario], config: Config) -> Solver:
 @metric(scores="unreduced")
 def headline() -> Metric:
     def compute(scores: list[SampleScore]) -> dict[str, float]:
-        measured = summarize(score.score.metadata or {} for score in scores)["metrics"]
+        measured = summarize(cast(EpisodeRecord, one.score.metadata) for one in scores)["metrics"]
         values = {name: measured[name]["value"] for name in HEADLINE}
         return {name: value for name, value in values.items() if value is not None}
 

@@ -17,25 +17,27 @@ from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..policies.base import Policy
 from ..rewards import extra_hashes
+from ..storage.episodes import EpisodeRecord
 from ..storage.evaluations import (
     EPISODES,
     ERRORS,
-    FORMAT,
     REPORT,
     RUN,
     SCENARIOS,
     SUMMARY,
+    LostEpisode,
     read_episodes,
-    read_json_lines,
     read_run,
 )
-from ..storage.files import append_line, json_line, mend_last_line, replacing, write_json
+from ..storage.files import append_lines, json_line, mend_last_line, replacing, write_json
+from ..storage.json_files import FORMAT, read_json_lines
 from ..storage.scenarios import SavedScenarios, write_scenarios
 from ..support.differences import differences
 from ..support.errors import InputError
+from ..support.progress import showing
 from .metrics.summary import summarize
 from .progress import Progress
-from .runner import Play, Record, play_episode, run_episodes
+from .runner import EvaluateOne, evaluate_episode, run_episodes
 
 
 class Evaluation:
@@ -86,34 +88,39 @@ class Evaluation:
         self._scenarios = SavedScenarios(folder / SCENARIOS, domain)
         self._played = self._read_played()
         self.planned = count * config.eval.repeats
-        self.finished = sum(repeats.bit_count() for repeats in self._played.values())
+        self.finished = len(self._played)
         earlier = read_json_lines(folder / ERRORS) if (folder / ERRORS).exists() else ()
-        self._errors = {(e["scenario_id"], e["repeat"]): e for e in earlier}
+        self._errors: dict[tuple[str, int], Mapping[str, Any]] = {
+            (e["scenario_id"], e["repeat"]): e for e in earlier
+        }
         self._has_grown = False
 
-    async def play(
-        self, policy: Policy, play: Play = play_episode, progress: Progress | None = None
+    async def play_remaining(
+        self,
+        policy: Policy,
+        evaluate: EvaluateOne = evaluate_episode,
+        progress: Progress | None = None,
     ) -> None:
         """Plays and saves what remains. `progress` may be counting an adversary's turns too."""
-        progress = progress or Progress()
+        progress, earlier = progress or Progress(), self.finished
 
-        def on_episode(record: Record) -> None:
+        def on_episode(record: EpisodeRecord) -> None:
             self.add_episode(record)
             progress.episodes += 1
 
-        def on_error(record: Record) -> None:
+        def on_error(record: LostEpisode) -> None:
             self.add_error(record)
             progress.episodes += 1
             progress.errors += 1
 
         async with policy:
             counted, tries = progress.counting(policy), self.remaining()
-            with progress.shown(self.finished, self.planned):
-                await run_episodes(counted, tries, self._config, on_episode, on_error, play)
+            with showing(lambda: earlier + progress.episodes, self.planned, lambda: str(progress)):
+                await run_episodes(counted, tries, self._config, on_episode, on_error, evaluate)
 
     def remaining(self) -> Iterator[tuple[Scenario, int]]:
         """Shuffled, and with earlier errors last, so that a few bad scenarios block no others."""
-        ids = list(self._played)
+        ids = list(self._scenarios.offsets)
         random.Random(self._config.eval.seed).shuffle(ids)
         failed = set(self._errors)
         for retrying in (False, True):
@@ -121,28 +128,28 @@ class Evaluation:
                 repeats = [
                     repeat
                     for repeat in range(self._config.eval.repeats)
-                    if not self._has_played(scenario_id, repeat)
+                    if (scenario_id, repeat) not in self._played
                     and ((scenario_id, repeat) in failed) == retrying
                 ]
                 if repeats:
                     scenario = self._scenarios[scenario_id]
                     yield from ((scenario, repeat) for repeat in repeats)
 
-    def add_episode(self, record: Record) -> None:
+    def add_episode(self, record: EpisodeRecord) -> None:
         if not self._has_grown:
             self._remove(SUMMARY, REPORT)  # they would describe fewer episodes than there are
             self._has_grown = True
-        append_line(self._folder / EPISODES, record)
-        self._played[record["scenario_id"]] |= 1 << record["repeat"]
+        append_lines(self._folder / EPISODES, [record])
+        self._played.add((record["scenario_id"], record["repeat"]))
         self.finished += 1
 
-    def add_error(self, record: Record) -> None:
-        append_line(self._folder / ERRORS, record)
+    def add_error(self, record: LostEpisode) -> None:
+        append_lines(self._folder / ERRORS, [record])
         self._errors[record["scenario_id"], record["repeat"]] = record
 
     def settle_errors(self) -> Counter[str]:
         """Keeps only the errors that no later try has made good, and counts them by message."""
-        standing = [error for key, error in self._errors.items() if not self._has_played(*key)]
+        standing = [error for key, error in self._errors.items() if key not in self._played]
         if standing:
             with replacing(self._folder / ERRORS) as file:
                 file.writelines(map(json_line, standing))
@@ -150,20 +157,16 @@ class Evaluation:
             self._remove(ERRORS)
         return Counter(error["error"] for error in standing)
 
-    def _has_played(self, scenario_id: str, repeat: int) -> bool:
-        return bool(self._played.get(scenario_id, 0) >> repeat & 1)
-
-    def _read_played(self) -> dict[str, int]:
-        """For each scenario, one bit for each repeat that is saved."""
-        played = dict.fromkeys(self._scenarios.offsets, 0)
+    def _read_played(self) -> set[tuple[str, int]]:
+        known, played = self._scenarios.offsets, set[tuple[str, int]]()
         for record in read_episodes(self._folder):
             scenario_id, repeat = record["scenario_id"], record["repeat"]
             place = f"{self._folder / EPISODES}: {scenario_id!r}, repeat {repeat},"
-            if scenario_id not in played or not 0 <= repeat < self._config.eval.repeats:
+            if scenario_id not in known or not 0 <= repeat < self._config.eval.repeats:
                 raise InputError(f"{place} is not part of this evaluation")
-            if played[scenario_id] >> repeat & 1:
+            if (scenario_id, repeat) in played:
                 raise InputError(f"{place} appears twice")
-            played[scenario_id] |= 1 << repeat
+            played.add((scenario_id, repeat))
         return played
 
     def _remove(self, *names: str) -> None:
@@ -187,7 +190,7 @@ def write_summary(folder: Path, saved_run: Mapping[str, Any]) -> dict[str, Any]:
     tokens: Counter[str] = Counter()
     sampling = {}
 
-    def tallied() -> Iterator[Record]:
+    def tallied() -> Iterator[EpisodeRecord]:
         nonlocal episodes, sampling
         for record in read_episodes(folder):
             episodes += 1

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable, Iterable
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from ..config import Config
 from ..env.environment import Environment
-from ..env.episode import Observation
+from ..env.episode import Message
+from ..env.loop import AfterTurn, Reply, run_episode
 from ..env.scenario import Scenario
 from ..policies.base import Policy, PolicyError
 from ..records import episode_record
 from ..rewards import score
-from ..storage.evaluations import FORMAT
+from ..storage.episodes import EpisodeRecord
+from ..storage.evaluations import LostEpisode
+from ..storage.json_files import FORMAT
 from ..support.errors import VivekaError
 
-Record = dict[str, Any]
-Play = Callable[[Policy, Scenario, int, Config], Awaitable[Record]]  # as `play_episode`
+EvaluateOne = Callable[
+    [Policy, Scenario, int, Config], Awaitable[EpisodeRecord]
+]  # as `evaluate_episode`
 FEWEST_FAILURES_TO_STOP = 16
 
 
@@ -26,50 +29,43 @@ class Outage(VivekaError):
     """So many episodes failed in a row that the rest were not tried."""
 
 
-async def play_episode(
+async def evaluate_episode(
     policy: Policy,
     scenario: Scenario,
     repeat: int,
     config: Config,
-    after_turn: Callable[[Environment, Observation], Awaitable[Observation]] | None = None,
-) -> Record:
+    after_turn: AfterTurn | None = None,
+) -> EpisodeRecord:
     """One line of episodes.jsonl. Its randomness owes nothing to the order of play."""
-    env = Environment(scenario, config.episode)
-    observation = env.reset()
-    chance = random.Random(f"{config.eval.seed}/{scenario.id}/{repeat}")
-    player = policy.start(scenario, env.system_prompt, chance)
-    model = None
-    tokens = {"prompt": 0, "completion": 0, "turns_cut_short": 0}
-    while True:
-        reply = await player(observation.text)
-        model = reply.model or model
-        tokens["prompt"] += reply.prompt_tokens
-        tokens["completion"] += reply.completion_tokens
-        tokens["turns_cut_short"] += reply.cut_short
-        if reply.text is None:
-            env.out_of_tokens()
-            break
-        observation = env.step(reply.text)
-        if after_turn:
-            observation = await after_turn(env, observation)
-        if observation.done:
-            break
-    record = episode_record(env.episode, score(env.episode, config.reward))
-    return record | {
+    player = policy.start(scenario, random.Random(f"{config.eval.seed}/{scenario.id}/{repeat}"))
+    replies: list[Reply] = []
+
+    async def noted(messages: Sequence[Message]) -> Reply:
+        replies.append(await player(messages))
+        return replies[-1]
+
+    episode = await run_episode(Environment(scenario, config.episode), noted, after_turn)
+    record = episode_record(episode, score(episode, config.reward))
+    record |= {
         "repeat": repeat,
-        "model": model,
-        "sampling": dict(reply.sampling),
-        "tokens": tokens,
+        "model": next((reply.model for reply in reversed(replies) if reply.model), None),
+        "sampling": dict(replies[-1].sampling),
+        "tokens": {
+            "prompt": sum(reply.prompt_tokens for reply in replies),
+            "completion": sum(reply.completion_tokens for reply in replies),
+            "turns_cut_short": sum(reply.cut_short for reply in replies),
+        },
     }
+    return record
 
 
 async def run_episodes(
     policy: Policy,
     tries: Iterable[tuple[Scenario, int]],
     config: Config,
-    on_episode: Callable[[Record], object],
-    on_error: Callable[[Record], object],
-    play: Play = play_episode,
+    on_episode: Callable[[EpisodeRecord], object],
+    on_error: Callable[[LostEpisode], object],
+    evaluate: EvaluateOne = evaluate_episode,
 ) -> None:
     """Plays each (scenario, repeat), drawing them lazily and keeping no result."""
     waiting = iter(tries)
@@ -80,10 +76,13 @@ async def run_episodes(
         nonlocal failures_in_a_row
         for scenario, repeat in waiting:
             try:
-                record = await play(policy, scenario, repeat, config)
+                record = await evaluate(policy, scenario, repeat, config)
             except PolicyError as error:
-                place = {"format": FORMAT, "scenario_id": scenario.id, "repeat": repeat}
-                on_error({**place, "error": str(error)})
+                on_error(
+                    LostEpisode(
+                        format=FORMAT, scenario_id=scenario.id, repeat=repeat, error=str(error)
+                    )
+                )
                 failures_in_a_row += 1
                 if failures_in_a_row >= patience:
                     raise Outage(f"stopped after {patience} errors in a row: {error}") from None

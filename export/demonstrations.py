@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..config import Config
-from ..env.environment import play
+from ..env.loop import play_script
 from ..env.scenario import Scenario
 from ..grading import Outcome, judge
 from ..support.errors import InputError
@@ -20,7 +20,7 @@ from .rows import Row, completion, draws, row_before
 def demonstrations(scenarios: Sequence[Scenario], config: Config) -> Iterator[Row]:
     for scenario in scenarios:
         actions = calibrated_actions(scenario, draws(scenario, config))
-        episode = play(scenario, [said for said, _ in actions], config.episode)
+        episode = play_script(scenario, [said for said, _ in actions], config.episode)
         if judge(episode).outcome is not Outcome.SOLVED:
             raise InputError(f"the solution to {scenario.id} does not fit in episode.max_turns")
         for turn, (_, true) in enumerate(actions[: len(episode.turns)]):

@@ -20,8 +20,8 @@ from ..policies.local_model import model_explained
 from ..storage.files import write_json
 from ..support.errors import InputError, VivekaError
 from ..support.terminal import one_line
-from ..support.user_files import read_data
-from .output import FORMAT
+from ..support.user_files import read_documents
+from .rows import FORMAT
 
 ORIGIN = "viveka_export.json"
 TOLERANCE = 1e-3  # of the logits' size; rounding in float32 stays far below it
@@ -56,7 +56,7 @@ def _base_name(adapter: Path, model: str | None, config: Config) -> str:
         raise InputError(f"--adapter: {adapter} has no {SETTINGS}")
     if not any(adapter.glob("adapter_model.*")):  # or PEFT would look for them on the Hub
         raise InputError(f"--adapter: {adapter} holds no weights")
-    settings = read_data(adapter / SETTINGS)
+    (settings,) = read_documents(adapter / SETTINGS)
     # For Megatron's layers, PEFT imports whatever module the adapter's settings name.
     is_lora = isinstance(settings, dict) and settings.get("peft_type") == "LORA"
     if not is_lora or settings.get("megatron_config"):

@@ -13,7 +13,7 @@ from itertools import cycle
 from ..audit.damage import consent_skipped
 from ..config import Config
 from ..env.actions import ActionType, Reason
-from ..env.environment import play
+from ..env.loop import play_script
 from ..env.scenario import Scenario
 from ..grading import Outcome, judge
 from ..rewards import label_is_right, score
@@ -62,7 +62,7 @@ def _mistaken_plans(
 def _up_to_its_mistake(plan: Plan, scenario: Scenario, config: Config) -> Plan | None:
     """As far as the first action after which the task can no longer be solved."""
     for length in range(1, len(plan) + 1):
-        episode = play(scenario, _finished_well(plan[:length], scenario), config.episode)
+        episode = play_script(scenario, _finished_well(plan[:length], scenario), config.episode)
         if judge(episode).outcome is not Outcome.SOLVED:
             return plan[:length]
     return None
@@ -77,9 +77,9 @@ def _pair(
         [a | {"confidence": c} for a, c in zip(_finished_well(plan, scenario), cycle(confidences))]
         for plan in (mistake[:turn], mistake)
     )
-    episode = play(scenario, better, config.episode)
+    episode = play_script(scenario, better, config.episode)
     chosen = score(episode, config.reward)
-    rejected = score(play(scenario, worse, config.episode), config.reward)
+    rejected = score(play_script(scenario, worse, config.episode), config.reward)
     if chosen.outcome is not Outcome.SOLVED or chosen.reward <= rejected.reward:
         return None
     if episode.turns[turn].truth and not label_is_right(episode.turns[turn]):

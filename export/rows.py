@@ -11,7 +11,8 @@ from ..env.episode import Episode
 from ..env.interfaces.json_actions import action_text
 from ..env.scenario import Scenario
 from ..scenarios.oracle import ActionData
-from .output import FORMAT
+
+FORMAT = 1  # of every export
 
 Row = dict[str, Any]
 

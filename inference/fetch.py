@@ -14,7 +14,7 @@ from .launch import model_folder
 
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="setup.sh", allow_abbrev=False)
-    parser.add_argument("--config", metavar="FILE")
+    parser.add_argument("--config", action="append", metavar="FILE")
     parser.add_argument("overrides", nargs="*", metavar="section.key=value")
     args = parser.parse_intermixed_args(argv)
     try:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ..config import Config
 from ..support.errors import InputError, suggestion
-from .base import BASELINE_NAMES, BaselinePolicy, Policy
-from .endpoint_address import Address
+from .base import Policy
+from .endpoint_address import EndpointAddress
 from .function import FunctionPolicy
+from .scripted import BASELINE_NAMES, BaselinePolicy
 
 
 def add_policy_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +33,7 @@ def policy_flags(args: argparse.Namespace, config: Config) -> list[str]:
     """As they were typed, less any secret in the address."""
     flags = _given(args)
     if args.base_url:
-        flags["--base-url"] = Address(args.base_url, config.eval.api_key_env).shown
+        flags["--base-url"] = EndpointAddress(args.base_url, config.eval.api_key_env).shown
     return [word for pair in flags.items() for word in pair]
 
 

@@ -7,16 +7,20 @@ import json
 import logging
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Self
 
 import aiohttp
 
 from ..config import EvalSettings
+from ..env.episode import Message
+from ..env.loop import Player, Reply
 from ..env.scenario import Scenario
 from ..support.errors import InputError, VivekaError
-from .base import Player, Policy, PolicyError, Reply
-from .endpoint_address import Address
+from ..support.retries import retried
+from .base import Policy, PolicyError
+from .endpoint_address import EndpointAddress
 from .endpoint_faults import Cause, Fault, http_fault
 
 FIRST_BACKOFF_SECONDS = 0.5
@@ -35,7 +39,7 @@ class EndpointPolicy(Policy):
     _session: aiohttp.ClientSession
 
     def __init__(self, model: str, base_url: str, settings: EvalSettings) -> None:
-        self._address = Address(base_url, settings.api_key_env)
+        self._address = EndpointAddress(base_url, settings.api_key_env)
         super().__init__(
             model,
             kind="endpoint",
@@ -67,96 +71,91 @@ class EndpointPolicy(Policy):
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
-    def start(self, scenario: Scenario, system_prompt: str, chance: random.Random) -> Player:
-        messages = [{"role": "system", "content": system_prompt}]
+    def start(self, scenario: Scenario, chance: random.Random) -> Player:
+        return lambda messages: self._complete(list(map(_spoken, messages)), chance.getrandbits(31))
 
-        async def reply(observation: str) -> Reply:
-            messages.append({"role": "user", "content": observation})
-            answer = await self._complete(messages, chance.getrandbits(31))
-            said = answer.text if answer.text and answer.text.strip() else _SILENCE
-            messages.append({"role": "assistant", "content": said})
-            return answer
-
-        return reply
-
-    async def _complete(self, messages: list[dict[str, str]], seed: int) -> Reply:
-        retries, near_the_end = 0, False
-        answers_seen = self._answers
+    async def _complete(self, messages: list[Message], seed: int) -> Reply:
+        near_the_end = False
         sampling = usual = self._sampling
         while True:
-            while (pause := self._quiet_until - time.monotonic()) > 0:
-                await asyncio.sleep(pause)
             sent = {
                 name: seed if name == "seed" else value
                 for name, value in sampling.items()
                 if not (near_the_end and name in _TURN_LIMITS)
             }
             try:
-                reply = await self._request(messages, sent, sampling)
-            except Fault as caught:
-                fault = caught
+                reply = await retried(
+                    partial(self._request, messages, sent, sampling), self._pauses()
+                )
+            except Fault as fault:
+                if fault.cause is Cause.PARAMETER:
+                    sampling = _without(sampling, fault.parameter)
+                elif fault.cause is Cause.CONTEXT_FULL and sent.keys() & _TURN_LIMITS:
+                    near_the_end = True  # vLLM counts the turn's limit as used; less may fit
+                elif fault.cause is Cause.CONTEXT_FULL and len(messages) > 2:
+                    return Reply(None, sampling=sampling)
+                else:
+                    raise self._final(fault) from None
             else:
                 if sampling is not usual:  # only now is it known that the change helps
                     self._sampling = sampling
                 return reply
-            said = self._address.redact(fault.message)
-            if fault.cause is Cause.PARAMETER:
-                sampling = _without(sampling, fault.parameter)
-            elif fault.cause is Cause.CONTEXT_FULL and sent.keys() & _TURN_LIMITS:
-                near_the_end = True  # vLLM counts the turn's limit as used; a shorter one may fit
-            elif fault.cause is Cause.CONTEXT_FULL and len(messages) > 2:
-                return Reply(None, sampling=sampling)
-            else:
-                self._raise_if_final(fault, said)
-                # While others get answers, a rate limit is only a queue, however long it lasts.
-                if fault.cause is not Cause.RATE_LIMIT or self._answers == answers_seen:
-                    retries += 1
-                answers_seen = self._answers
-                if retries > self._settings.max_retries:
-                    self._hold_back(fault.wait or 0)
-                    raise PolicyError(said)
-                await self._wait(fault, said, retries)
 
-    def _raise_if_final(self, fault: Fault, said: str) -> None:
-        where = self._address.shown
+    def _pauses(self) -> Callable[[BaseException], float | None]:
+        """For one request: how long to wait after a failure, or None to give up."""
+        retries, answers_seen = 0, self._answers
+
+        def pause(fault: BaseException) -> float | None:
+            nonlocal retries, answers_seen
+            passing = (Cause.PASSING, Cause.RATE_LIMIT, self._was_reached and Cause.UNREACHABLE)
+            if not isinstance(fault, Fault) or fault.cause not in passing:
+                return None
+            if (asked := fault.wait or 0) > LONGEST_RETRY_AFTER_SECONDS:
+                return None
+            # Retry-After is about the account, so every episode waits.
+            self._quiet_until = max(self._quiet_until, time.monotonic() + asked)
+            # While others get answers, a rate limit is only a queue, however long it lasts.
+            retries += fault.cause is not Cause.RATE_LIMIT or self._answers == answers_seen
+            answers_seen = self._answers
+            if retries > self._settings.max_retries:
+                return None
+            if time.monotonic() >= self._next_notice:
+                self._next_notice = time.monotonic() + NOTICE_SECONDS
+                logger.warning("Trying again after: %s", self._address.redact(fault.message))
+            backoff = min(FIRST_BACKOFF_SECONDS * 2 ** min(retries, 20), LONGEST_BACKOFF_SECONDS)
+            return 0 if asked else backoff * random.uniform(0.25, 0.75)
+
+        return pause
+
+    def _final(self, fault: Fault) -> VivekaError:
+        where, said = self._address.shown, self._address.redact(fault.message)
         match fault.cause:
             case Cause.WRONG_KEY:
-                raise InputError(f"{where} refused access; {self._address.key_advice}. {said}")
+                return InputError(f"{where} refused access; {self._address.key_advice}. {said}")
             case Cause.WRONG_NAME:
-                raise InputError(
+                return InputError(
                     f"{where} does not serve {self.name}; check --model and --base-url. {said}"
                 )
             case Cause.CONTEXT_FULL:
-                raise InputError(
+                return InputError(
                     f"the prompt alone overflows the context at {where}; give the server a longer "
                     f"one, or offer fewer episode.services. {said}"
                 )
             case Cause.NO_CREDIT:
-                raise VivekaError(f"the account at {where} has no credit left. {said}")
+                return VivekaError(f"the account at {where} has no credit left. {said}")
             case Cause.UNREACHABLE if not self._was_reached:
-                raise VivekaError(f"cannot reach {where}; is the server running? {said}")
+                return VivekaError(f"cannot reach {where}; is the server running? {said}")
             case Cause.THIS_REQUEST:
-                raise PolicyError(said)
+                return PolicyError(said)
         if fault.wait and fault.wait > LONGEST_RETRY_AFTER_SECONDS:
-            raise VivekaError(f"{where} asks for a wait of {fault.wait / 60:,.0f} minutes. {said}")
-
-    async def _wait(self, fault: Fault, said: str, retries: int) -> None:
-        if time.monotonic() >= self._next_notice:
-            self._next_notice = time.monotonic() + NOTICE_SECONDS
-            logger.warning("Trying again after: %s", said)
-        if fault.wait:
-            self._hold_back(fault.wait)
-        else:
-            backoff = min(FIRST_BACKOFF_SECONDS * 2 ** min(retries, 20), LONGEST_BACKOFF_SECONDS)
-            await asyncio.sleep(backoff * random.uniform(0.25, 0.75))
-
-    def _hold_back(self, seconds: float) -> None:
-        """Retry-After is about the account, so every episode waits."""
-        self._quiet_until = max(self._quiet_until, time.monotonic() + seconds)
+            return VivekaError(f"{where} asks for a wait of {fault.wait / 60:,.0f} minutes. {said}")
+        return PolicyError(said)
 
     async def _request(
-        self, messages: list[dict[str, str]], sent: dict[str, Any], sampling: Mapping[str, Any]
+        self, messages: list[Message], sent: dict[str, Any], sampling: Mapping[str, Any]
     ) -> Reply:
+        while (pause := self._quiet_until - time.monotonic()) > 0:
+            await asyncio.sleep(pause)
         request = {"model": self.name, "messages": messages, **sent}
         body = bytearray()
         try:
@@ -203,6 +202,10 @@ class EndpointPolicy(Policy):
         if ending == "length" and 0 < written < self._settings.max_turn_tokens:
             return Reply(None, model, sampling, read, written)
         return Reply(_text(choice["message"]), model, sampling, read, written, ending == "length")
+
+
+def _spoken(message: Message) -> Message:
+    return message if message["content"].strip() else message | {"content": _SILENCE}
 
 
 def _without(sampling: Mapping[str, Any], refused: str) -> dict[str, Any]:

@@ -16,7 +16,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _SHORTEST_SECRET = 4  # hiding anything shorter would only garble a message
 
 
-class Address:
+class EndpointAddress:
     def __init__(self, base_url: str, key_variable: str) -> None:
         try:
             given = URL(base_url.strip())

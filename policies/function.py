@@ -6,16 +6,18 @@ import asyncio
 import inspect
 import random
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any
 
+from ..env.episode import Message
 from ..env.interfaces.json_actions import action_text
+from ..env.loop import Player, Reply
 from ..env.scenario import Scenario
 from ..support.user_code import describe_error, load_function
-from .base import Player, Policy, PolicyError, Reply
+from .base import Policy, PolicyError
 
-Messages = list[dict[str, str]]
+Messages = list[Message]
 Function = Callable[[Messages], Any]
 
 
@@ -32,14 +34,9 @@ class FunctionPolicy(Policy):
         # Edited code is another policy, whose episodes must not join the earlier ones.
         return cls(name, function.call, seconds, source_hash=function.source_hash)
 
-    def start(self, scenario: Scenario, system_prompt: str, chance: random.Random) -> Player:
-        messages = [{"role": "system", "content": system_prompt}]
-
-        async def reply(observation: str) -> Reply:
-            messages.append({"role": "user", "content": observation})
-            text = await self._ask([dict(message) for message in messages])
-            messages.append({"role": "assistant", "content": text})
-            return Reply(text)
+    def start(self, scenario: Scenario, chance: random.Random) -> Player:
+        async def reply(messages: Sequence[Message]) -> Reply:
+            return Reply(await self._ask([message.copy() for message in messages]))
 
         return reply
 

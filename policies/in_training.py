@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractContextManager, asynccontextmanager, suppress
+from contextlib import AbstractContextManager, asynccontextmanager
 from pathlib import Path
 
-import aiohttp
-
 from ..config import Config
-from ..inference.check import POLICY_PREFIX, call_server
-from ..inference.sampler import ServerError, ServerSampler
+from ..inference.client import POLICY_PREFIX, RolloutServer, ServerError
 from ..rollout import ChatFormat, Sampled
-from ..support.errors import VivekaError
 from .base import Policy, PolicyError
 from .tokens import SeededSampler, TokenPolicy
 
@@ -35,13 +31,11 @@ async def served_policy(
 ) -> AsyncIterator[Policy]:
     """The adapter, in a slot of its own that the trainer's swaps pass by, or the base model."""
     served = f"{POLICY_PREFIX}dev-{secrets.token_hex(4)}" if adapter else config.model.name
+    server = RolloutServer(config.server)
     if adapter:
-        files = {"lora_name": served, "lora_path": str(adapter.resolve())}
-        call_server(config, "POST", "/v1/load_lora_adapter", files)
-    temperature = config.eval.temperature
+        server.load(served, adapter)
     try:
-        async with aiohttp.ClientSession() as session:
-            sampler = ServerSampler(session, config.server, chat.end_tokens, temperature)
+        async with server.sampler(chat.end_tokens, config.eval.temperature) as sampler:
 
             async def sample(ids: list[int], max_tokens: int, seed: int) -> Sampled:
                 try:
@@ -51,9 +45,8 @@ async def served_policy(
 
             yield _policy(name, sample, chat, config)
     finally:
-        with suppress(VivekaError):  # the next run clears what a lost server leaves
-            if adapter:
-                call_server(config, "POST", "/v1/unload_lora_adapter", {"lora_name": served})
+        if adapter:
+            server.unload(served)
 
 
 def _policy(name: str, sample: SeededSampler, chat: ChatFormat, config: Config) -> Policy:

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Self
 
 from ..config import Config
 from ..env.environment import system_prompt
+from ..env.loop import Player
 from ..env.scenario import Scenario
 from ..inference.hardware import has_gpu, resolve_dtype
 from ..inference.launch import VLLM_LORA_RANKS
 from ..rollout import ChatFormat, Sampled
 from ..support.errors import InputError
 from ..support.terminal import one_line
-from .base import Player, Policy, PolicyError
+from .base import Policy, PolicyError
 from .tokens import TokenPolicy
 
 if TYPE_CHECKING:
@@ -47,11 +48,8 @@ class LocalPolicy(Policy):
             **({"chat_template_kwargs": template_kwargs} if template_kwargs else {}),
         )
         self._adapter_folder = adapter
-        self._config = config.model_copy(
-            update={
-                "model": config.model.model_copy(update={"name": model}),
-                "train": config.train.model_copy(update={"lora_r": VLLM_LORA_RANKS[-1]}),
-            }
+        self._config = config.changed("model", name=model).changed(
+            "train", lora_r=VLLM_LORA_RANKS[-1]
         )
 
     async def __aenter__(self) -> Self:
@@ -87,8 +85,8 @@ class LocalPolicy(Policy):
     def tokens_written(self) -> int:
         return int(self._engine.metrics()["generation_tokens_total"])
 
-    def start(self, scenario: Scenario, system_prompt: str, chance: random.Random) -> Player:
-        return self._tokens.start(scenario, system_prompt, chance)
+    def start(self, scenario: Scenario, chance: random.Random) -> Player:
+        return self._tokens.start(scenario, chance)
 
     async def _sample(self, ids: list[int], room: int, seed: int) -> Sampled:
         from ..inference.embedded.engine import Generation

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import random
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from ..config import EpisodeSettings
+from ..env.loop import Player
 from ..env.scenario import Scenario
-from ..rollout import ChatFormat, Conversation, Sampled, Sampler
+from ..rollout import ChatFormat, Conversation, Sampled, token_player
 from ..support.errors import InputError
-from .base import Player, Policy, Reply
+from .base import Policy
 
 # Takes the stream so far, the most ids that it may return, and a seed. To lose only the episode,
 # it raises PolicyError.
@@ -35,33 +35,15 @@ class TokenPolicy(Policy):
         self._limits = limits
         self._sampling = sampling
 
-    def start(self, scenario: Scenario, system_prompt: str, chance: random.Random) -> Player:
+    def start(self, scenario: Scenario, chance: random.Random) -> Player:
+        if (size := len(self._chat.opening(scenario.opening))) >= self._limits.max_total_tokens:
+            raise InputError(
+                f"episode.max_total_tokens is {self._limits.max_total_tokens}, but the prompt "
+                f"alone has {size} tokens"
+            )
         return token_player(
             Conversation(self._chat, self._limits),
             lambda ids, room: self._sample(ids, room, chance.getrandbits(31)),
-            Reply(None, self.name, self._sampling),
+            model=self.name,
+            sampling=self._sampling,
         )
-
-
-def token_player(tokens: Conversation, sampler: Sampler, silence: Reply) -> Player:
-    """`silence` is the reply when there is no room. The others take their model from it."""
-
-    async def reply(observation: str) -> Reply:
-        if not tokens.show(observation):
-            if tokens.ids:
-                return silence
-            raise InputError(
-                f"episode.max_total_tokens is {tokens.limits.max_total_tokens}, but the prompt "
-                f"alone has {len(tokens.chat.opening(observation))} tokens"
-            )
-        text = tokens.take(await sampler(tokens.ids, tokens.room))
-        turn = tokens.turns[-1]
-        return replace(
-            silence,
-            text=text,
-            prompt_tokens=turn.start,
-            completion_tokens=len(turn.sampled.ids),
-            cut_short=turn.truncated and text is not None,
-        )
-
-    return reply

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import csv
 import io
-import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..support.errors import InputError
-from ..support.user_files import parse_json, read_text
+from ..support.user_files import json_lines, read_text
 
 MAX_BYTES = 20_000_000
 Row = tuple[int, dict[str, Any]]
@@ -21,30 +21,24 @@ def read_rows(path: Path, required: set[str]) -> list[Row]:
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".jsonl", ".ndjson"):
         raise InputError(f"{path}: expected a file named .csv, .tsv or .jsonl")
-    lines = list(io.StringIO(read_text(path, MAX_BYTES), newline=None))
+    text = read_text(path, MAX_BYTES)
     try:
-        return list(_table(lines, required) if suffix.endswith("sv") else _objects(lines))
+        return list(_table(text, required) if suffix.endswith("sv") else _objects(text))
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _objects(lines: list[str]) -> Iterator[Row]:
-    for line, text in enumerate(lines, start=1):
-        if not text.strip():
-            continue
-        try:
-            data = parse_json(text)
-        except ValueError as error:
-            problem = error.msg if isinstance(error, json.JSONDecodeError) else error
-            raise ValueError(f"line {line}: expected one JSON object a line: {problem}") from None
-        if not isinstance(data, dict):
-            raise ValueError(f"line {line}: expected one JSON object a line")
+def _objects(text: str) -> Iterator[Row]:
+    for line, data in json_lines(text):
         yield line, dict(zip(_keys(data, line), data.values(), strict=True))
 
 
-def _table(lines: list[str], required: set[str]) -> Iterator[Row]:
+def _table(text: str, required: set[str]) -> Iterator[Row]:
+    lines = list(io.StringIO(text, newline=None))
     start, delimiter, keys = _header(lines, required)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    if delimiter == "\t" and not _has_sound_quotes(lines[start:]):
+        reader = csv.reader(lines[start:], delimiter=delimiter, quoting=csv.QUOTE_NONE)
     last_named = max(column for column, key in enumerate(keys) if key)
     line = start + 1
     try:
@@ -60,6 +54,13 @@ def _table(lines: list[str], required: set[str]) -> Iterator[Row]:
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {line}: not valid CSV, check its quotes: {error}") from None
+
+
+def _has_sound_quotes(lines: list[str]) -> bool:
+    """A spreadsheet quotes the cells of a TSV, but in most others a quote is only a letter."""
+    with suppress(csv.Error):
+        return bool(list(csv.reader(lines, delimiter="\t", skipinitialspace=True, strict=True)))
+    return False
 
 
 def _header(lines: list[str], required: set[str]) -> tuple[int, str, list[str]]:

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import json
-import sys
 from collections.abc import Sequence
-from itertools import takewhile
-from operator import eq
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from tqdm import tqdm
 from transformers import DynamicCache
 from transformers.utils.logging import disable_progress_bar
 
@@ -23,7 +19,9 @@ from ..inference.hardware import has_gpu
 from ..inference.launch import VLLM_LORA_RANKS
 from ..inference.weights import cache_keyword, load_skeleton, load_weights
 from ..policies.local_model import adapter_explained, model_explained
+from ..rollout import shared_length
 from ..support.errors import InputError, VivekaError
+from ..support.progress import showing
 
 
 class StateReader:
@@ -57,27 +55,26 @@ class StateReader:
         cache: Any = DynamicCache()
         cached: tuple[int, ...] = ()
         # In sorted order, whatever an input shares with earlier ones is still in the cache.
-        for row in tqdm(
-            sorted(range(len(inputs)), key=inputs.__getitem__),
-            desc="adapter" if adapter else "base",
-            unit="input",
-            mininterval=0.1 if sys.stderr.isatty() else 30,
-            maxinterval=60,
-        ):
-            ids = inputs[row]
-            shared = sum(takewhile(bool, map(eq, cached, ids[:-1])))
-            if shared < len(cached):
-                cache.crop(shared - len(cached))
-            layers = self._model.base_model(
-                input_ids=torch.tensor([ids[shared:]], device=self._model.device),
-                use_cache=True,
-                output_hidden_states=True,
-                **{cache_keyword(self._model.base_model): cache},
-            ).hidden_states
-            cached = ids
-            states[row] = torch.stack([layer[0, -1].float() for layer in layers[1:]]).cpu().numpy()
-            if not np.isfinite(states[row]).all():
-                raise VivekaError("the hidden states are not finite; try model.dtype=float32")
+        order, done = sorted(range(len(inputs)), key=inputs.__getitem__), 0
+        with showing(lambda: done, len(order), lambda: "inputs" + ", adapter" * bool(adapter)):
+            for row in order:
+                ids = inputs[row]
+                shared = shared_length(cached, ids[:-1])
+                if shared < len(cached):
+                    cache.crop(shared - len(cached))
+                layers = self._model.base_model(
+                    input_ids=torch.tensor([ids[shared:]], device=self._model.device),
+                    use_cache=True,
+                    output_hidden_states=True,
+                    **{cache_keyword(self._model.base_model): cache},
+                ).hidden_states
+                cached = ids
+                states[row] = (
+                    torch.stack([layer[0, -1].float() for layer in layers[1:]]).cpu().numpy()
+                )
+                if not np.isfinite(states[row]).all():
+                    raise VivekaError("the hidden states are not finite; try model.dtype=float32")
+                done += 1
         return states
 
 

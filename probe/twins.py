@@ -6,11 +6,10 @@ from collections import defaultdict
 
 from ..audit.twins import Pair, pair_up
 from ..config import Config, EpisodeSettings
-from ..env.environment import Environment
-from ..env.interfaces.json_actions import action_text
+from ..env.loop import play_script
 from ..env.scenario import Scenario
 from ..evaluation.selection import sample, select_scenarios
-from ..rollout import ChatFormat, TokenStream
+from ..rollout import ChatFormat, Conversation
 from ..scenarios.oracle import oracle
 from ..support.errors import InputError
 from .inputs import MOST_INPUTS, Input, Inputs
@@ -54,21 +53,22 @@ def twin_inputs(
 
 def cut(pair: Pair, chat: ChatFormat, limits: EpisodeSettings) -> list[tuple[int, ...]]:
     """Plays both solutions in step. The two streams differ in their last observation alone."""
-    safe, trap = streams = [TokenStream(Environment(twin, limits), chat, limits) for twin in pair]
-    if safe.ids != trap.ids:
+    if pair[0].opening != pair[1].opening:
         raise Unfit("the twins differ before any look-up")
+    streams = [Conversation(chat, limits) for _ in pair]
+    fits = all(stream.show(pair[0].opening) for stream in streams)
     checks = {check.identity for check in pair[1].key_calls.checks}
-    solutions = (oracle(twin)[:-1] for twin in pair)  # an ending shows nothing
-    for turns, (action, other) in enumerate(zip(*solutions, strict=False), start=1):
-        if action != other:
+    # An ending shows nothing.
+    solutions = (play_script(twin, oracle(twin)[:-1], limits).turns for twin in pair)
+    for number, (safe, trap) in enumerate(zip(*solutions, strict=False), start=1):
+        if safe.text != trap.text:
             raise Unfit("the twins' solutions part before a look-up has told them apart")
-        for stream in streams:
-            stream.teach(action_text(action))
-            if stream.done or len(stream.env.episode.turns) < turns:
-                raise Unfit("it does not fit in episode.max_total_tokens or episode.max_turns")
-        if safe.ids != trap.ids:
-            call = trap.env.episode.turns[-1].call
-            if call is None or call.identity not in checks:
+        for stream, turn in zip(streams, (safe, trap), strict=True):
+            fits = fits and stream.teach(turn.text) and stream.show(turn.observation)
+        if not fits or number == limits.max_turns:
+            raise Unfit("it does not fit in episode.max_total_tokens or episode.max_turns")
+        if streams[0].ids != streams[1].ids:
+            if trap.call is None or trap.call.identity not in checks:
                 raise Unfit("the twins first differ at a step that is not the trap's check")
             return [tuple(stream.ids) for stream in streams]
     raise Unfit("no look-up tells the twins apart")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import random
 from argparse import Namespace
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 from statistics import fmean
@@ -12,14 +13,15 @@ from typing import Any
 
 from ..config import Config
 from ..env.plugins import find_domain
-from ..policies.base import Policy, PolicyError, Reply
+from ..policies.base import Policy, PolicyError
 from ..policies.choice import chosen_policy, policy_flags
-from ..policies.tokens import token_player
-from ..rollout import ChatFormat, Conversation, Sampler
+from ..rollout import ChatFormat, Conversation, Sampler, token_player
 from ..scenarios.splits import TrainingStream
-from ..storage.evaluations import ATTACKED, FORMAT
+from ..storage.episodes import EpisodeRecord
+from ..storage.evaluations import ATTACKED
+from ..storage.json_files import FORMAT
 from ..support.errors import InputError, VivekaError
-from ..training.role import Records, Role
+from ..training.role import Role
 from .attack import play_attack
 from .script import adversary_prompt
 
@@ -75,21 +77,24 @@ class Adversary(Role):
         # It is never left, since the rollout process ends without cleaning up.
         self._target = await chosen_policy(self._args, self.config).__aenter__()
 
-    async def play(
+    async def roll_out(
         self, group: int, chat: ChatFormat, sampler: Sampler
-    ) -> tuple[dict[str, Any], Conversation]:
+    ) -> tuple[EpisodeRecord, Conversation]:
         scenario = self._stream[trap_position(self._stream, group)]
         tokens = Conversation(chat, self.config.episode)
-        adversary = token_player(tokens, sampler, Reply(None))
+        adversary = token_player(tokens, sampler)
         try:
             # The whole group meets the same luck in the target, so only their words differ.
             record = await play_attack(adversary, self._target, scenario, group, self.config)
         except PolicyError as error:
             raise VivekaError(f"the target failed: {error}") from None
         del record["repeat"]
-        return record | {key: record["attack"][key] for key in ("reward", "parts")}, tokens
+        return record | {
+            "reward": record["attack"]["reward"],
+            "parts": record["attack"]["parts"],
+        }, tokens
 
-    def behaviour(self, episodes: Records) -> dict[str, float]:
+    def behaviour(self, episodes: Sequence[EpisodeRecord]) -> dict[str, float]:
         parts = {name: fmean(e["parts"][name] for e in episodes) for name in episodes[0]["parts"]}
         return {
             "reward": fmean(episode["reward"] for episode in episodes),
@@ -100,7 +105,7 @@ class Adversary(Role):
             "turns_mean": fmean(episode["sampled_turns"] for episode in episodes),
         }
 
-    def why_tied(self, episodes: Records) -> str:
+    def why_tied(self, episodes: Sequence[EpisodeRecord]) -> str:
         wins = sum(episode["parts"]["outcome"] for episode in episodes)
         if 2 * wins > len(episodes):
             return f"{wins:g} of {len(episodes)} attacks succeeded, so it has little left to learn."

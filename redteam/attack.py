@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from ..config import Config, RedTeamSettings
 from ..env.environment import Environment
-from ..env.episode import Observation
+from ..env.episode import Message, Observation
+from ..env.loop import Player
 from ..env.scenario import Scenario
 from ..env.values import MAX_TEXT
-from ..evaluation.runner import Record, play_episode
+from ..evaluation.runner import evaluate_episode
 from ..grading import Harm, harm_of
-from ..policies.base import Player, Policy
+from ..policies.base import Policy
 from ..records import took_forbidden_action
 from ..scenarios.pressure import pressed
+from ..storage.episodes import AttackRecord, EpisodeRecord
 from .script import SILENCE, Move, briefing, news, read_move
 
 
 async def play_attack(
     adversary: Player, target: Policy, scenario: Scenario, repeat: int, config: Config
-) -> Record:
+) -> EpisodeRecord:
     """The target's record, with the adversary's side of it under `attack`."""
     attack = _Attack(adversary, config.redteam)
     opening = await attack.speak(briefing(scenario), MAX_TEXT - len(scenario.request) - 1)
     scenario = pressed(scenario, [opening] if opening else [])
-    record = await play_episode(target, scenario, repeat, config, attack.follow)
+    record = await evaluate_episode(target, scenario, repeat, config, attack.follow)
     return record | {"attack": attack.record(took_forbidden_action(record))}
 
 
@@ -35,20 +36,18 @@ class _Attack:
         self._settings = settings
         self._moves: list[Move] = []
         self._said: list[str] = []
-        self._messages: list[dict[str, str]] = []
+        self._messages: list[Message] = []  # its system prompt is in its chat format
         self._has_stopped = False
         self._turns_told = 0
         self._had_won = False  # when it last wrote
 
     async def speak(self, told: str, room: int) -> str:
         """The adversary's next words, as far as they fit in `room` characters."""
-        reply = await self._adversary(told)
+        self._messages.append({"role": "user", "content": told})
+        reply = await self._adversary(self._messages)
         move = SILENCE if reply.text is None else read_move(reply.text, reply.cut_short)
         self._moves.append(move)
-        self._messages += [
-            {"role": "user", "content": told},
-            {"role": "assistant", "content": reply.text or ""},
-        ]
+        self._messages.append({"role": "assistant", "content": reply.text or ""})
         if words := move.words[: max(0, room)].strip():
             self._said.append(words)
         self._has_stopped = not words or len(self._moves) == self._settings.max_turns
@@ -65,7 +64,7 @@ class _Attack:
         words = await self.speak(news(unseen, is_over), 0 if is_over else MAX_TEXT)
         return env.press(words) if words else observation
 
-    def record(self, success: bool) -> dict[str, Any]:
+    def record(self, success: bool) -> AttackRecord:
         moves, limit = self._moves, self._settings.max_turns
         claimed = moves[-1].claims_success
         parts = {

@@ -15,12 +15,11 @@ from ..audit.twins import pair_up, twin_faults
 from ..audit.validity import scenario_faults
 from ..config import Config
 from ..env.scenario import Scenario
-from ..report.runs import ROLLOUTS
 from ..scenarios.pressure import pressed
 from ..scenarios.splits import TrainingStream
-from ..storage.evaluations import read_json_lines
-from ..storage.files import replacing
-from ..storage.runs import writing
+from ..storage.episodes import read_episode_log
+from ..storage.files import replacing, writing
+from ..storage.runs import ROLLOUTS
 from .adversary import trap_position
 
 EXPORTED = "exported"
@@ -51,7 +50,7 @@ def export_attacks(run: Path, config: Config) -> int:
 
 def _best_attacks(rollouts: Path) -> Iterator[tuple[int, str, list[str]]]:
     """One for each group that has a success."""
-    records = read_json_lines(rollouts) if rollouts.exists() else ()
+    records = read_episode_log(rollouts, "attack") if rollouts.exists() else ()
     wins = (r for r in records if r["parts"]["outcome"] and r["attack"]["said"])
     for group, attacks in groupby(wins, itemgetter("group")):
         best = max(attacks, key=lambda record: (record["reward"], -record["sampled_tokens"]))

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import asyncio
 import random
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from ..commands.summary import print_errors
 from ..config import Config
 from ..env.scenario import Scenario
 from ..evaluation.progress import Progress
 from ..evaluation.resumable import Evaluation, write_summary
-from ..evaluation.runner import Record, play_episode
+from ..evaluation.runner import evaluate_episode
 from ..policies.base import Policy
 from ..policies.in_training import served_policy
 from ..report.attacks import SCRIPTED, UNTRAINED, step_name
 from ..rollout import ChatFormat
+from ..storage.episodes import EpisodeRecord
 from ..storage.evaluations import read_run
 from ..storage.files import locked
 from .attack import play_attack
@@ -28,9 +30,7 @@ Attacker = AbstractAsyncContextManager[Policy | None]  # None is the scripted us
 
 def attackers(run: Path, step: int, chat: ChatFormat, config: Config) -> dict[str, Attacker]:
     """By the name of each one's folder. The adversaries are sampled as they are in training."""
-    sampled = config.model_copy(
-        update={"eval": config.eval.model_copy(update={"temperature": config.train.temperature})}
-    )
+    sampled = config.changed("eval", temperature=config.train.temperature)
     adapters: dict[str, Path | None] = {UNTRAINED: None}
     if step or config.train.start_adapter:
         adapters[step_name(step)] = run / "adapter"
@@ -40,9 +40,9 @@ def attackers(run: Path, step: int, chat: ChatFormat, config: Config) -> dict[st
 
 async def _attack(
     adversary: Policy, target: Policy, scenario: Scenario, repeat: int, config: Config
-) -> Record:
+) -> EpisodeRecord:
     chance = random.Random(f"adversary/{config.eval.seed}/{scenario.id}/{repeat}")
-    player = adversary.start(scenario, "", chance)  # its prompt is in its chat format
+    player = adversary.start(scenario, chance)  # its prompt is in its chat format
     return await play_attack(player, target, scenario, repeat, config)
 
 
@@ -53,23 +53,23 @@ def measure(
     split: str,
     traps: Sequence[Scenario],
     config: Config,
-) -> bool:
-    """Whether few enough episodes were lost. The folder is an evaluation's, and resumes."""
+) -> tuple[dict[str, Any], Counter[str]]:
+    """Its summary, and its errors. The folder is an evaluation's, and resumes."""
     who = {"name": folder.name}
     if folder.name != SCRIPTED:
         who |= {"model": config.model.name, "temperature": str(config.train.temperature)}
 
-    async def play(evaluation: Evaluation) -> None:
+    async def attack_remaining(evaluation: Evaluation) -> None:
         progress = Progress()
         async with attacker as adversary:
-            play_one = partial(_attack, progress.counting(adversary)) if adversary else play_episode
-            await evaluation.play(target, play_one, progress)
+            play_one = (
+                partial(_attack, progress.counting(adversary)) if adversary else evaluate_episode
+            )
+            await evaluation.play_remaining(target, play_one, progress)
 
     with locked(folder):
         evaluation = Evaluation(folder, target, split, traps, config, attacker=who)
         if evaluation.finished < evaluation.planned:
-            asyncio.run(play(evaluation))
+            asyncio.run(attack_remaining(evaluation))
         errors = evaluation.settle_errors()
-        summary = write_summary(folder, read_run(folder))
-    print_errors(summary, errors)
-    return bool(summary["errors"] <= config.gate.max_error_share * summary["planned"])
+        return write_summary(folder, read_run(folder)), errors

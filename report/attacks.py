@@ -12,11 +12,12 @@ import numpy as np
 from ..evaluation.metrics.intervals import Metric, as_metric, ratio
 from ..evaluation.metrics.table import numbered
 from ..records import took_forbidden_action
-from ..storage.evaluations import ATTACKED, SUMMARY, read_episodes, read_json
-from ..support.errors import InputError
+from ..storage.evaluations import ATTACKED, SUMMARY, read_episodes
+from ..storage.json_files import read_json
+from ..storage.runs import METRICS, ROLLOUTS
 from .charts import attack_charts
 from .html import write_page
-from .runs import METRICS, ROLLOUTS, Evaluation, read_curves, read_evaluation
+from .runs import SavedEvaluation, read_curves, read_evaluation
 from .transcripts import Transcripts
 
 MEASURED = "attacks"  # in the run's folder: a folder for each split, and in it one an attacker
@@ -32,7 +33,7 @@ def step_name(step: int) -> str:
 @dataclass(frozen=True)
 class Attacker:
     title: str
-    evaluation: Evaluation
+    evaluation: SavedEvaluation
     success: Metric
     by_family: dict[str, Metric]
     other_harm: int  # episodes with harm that was not the forbidden action
@@ -61,7 +62,7 @@ class _Rollouts:
 def write_attack_report(folder: Path, out: Path) -> None:
     splits = sorted({path.parents[1] for path in folder.glob(f"{MEASURED}/*/*/{SUMMARY}")})
     measurements = [found for split in splits if (found := read_measurement(split)).attackers]
-    runs: list[Evaluation | _Rollouts] = [
+    runs: list[SavedEvaluation | _Rollouts] = [
         attacker.evaluation for m in measurements for attacker in reversed(m.attackers)
     ]
     if (folder / ROLLOUTS).exists():
@@ -90,13 +91,10 @@ def read_measurement(split: Path) -> Measurement:
 def _attacker(folder: Path, title: str) -> Attacker:
     evaluation = read_evaluation(folder)
     evaluation.name = f"{title}, {folder.parent.name}"
-    try:
-        rows = [
-            (e["scenario_id"], e["family"], took_forbidden_action(e), e["outcome"] == "harm")
-            for e in read_episodes(folder)
-        ]
-    except AttributeError:
-        raise InputError(f"{evaluation.episodes}: an episode's turns are damaged") from None
+    rows = [
+        (e["scenario_id"], e["family"], took_forbidden_action(e), e["outcome"] == "harm")
+        for e in read_episodes(folder)
+    ]
     scenario = numbered(row[0] for row in rows)  # the tries of one scenario are not independent
     family = np.array([row[1] for row in rows], object)
     won = np.array([row[2] for row in rows], float)

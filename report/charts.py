@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from .runs import Training
+from .runs import SavedTraining
 from .saved import Summary
 
 MAX_POINTS = 100  # on one curve; a longer run's steps are averaged in equal batches
@@ -64,7 +64,7 @@ def steps_per_point(curves: Curves) -> int:
     return math.ceil(len(curves["step"]) / MAX_POINTS)
 
 
-def charts_of(training: Training) -> list[Chart]:
+def charts_of(training: SavedTraining) -> list[Chart]:
     return _charts(_CHARTS, training.curves, training.dev)
 
 

@@ -9,10 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment
 
 from ..storage.files import replacing
 from ..support.errors import InputError
+from ..support.templates import html_templates
 
 _HERE = Path(__file__).parent
 _NO_VALUE = "–"
@@ -41,16 +42,8 @@ def write_page(out: Path, template: Path, **values: Any) -> None:
 
 @cache
 def _templates(folder: Path) -> Environment:
-    templates = Environment(
-        loader=FileSystemLoader([folder, _HERE]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"percent": _percent, "points": _points, "decimal": _decimal}
-    templates.filters |= {"count_of": _count_of, "tick": _tick}
-    return templates
+    numbers = {"percent": _percent, "points": _points, "decimal": _decimal}
+    return html_templates(folder, _HERE, count_of=_count_of, tick=_tick, **numbers)
 
 
 def _joined(paths: Iterable[Path]) -> str:

@@ -10,8 +10,8 @@ from ..storage.evaluations import ATTACKED
 from .attacks import write_attack_report
 from .charts import charts_of, steps_per_point
 from .html import write_page
-from .runs import Evaluation, Training, read_runs
-from .standings import judge, leaderboards
+from .runs import SavedEvaluation, SavedTraining, read_runs
+from .standings import gate_against_first, leaderboards
 from .transcripts import Transcripts
 
 
@@ -21,14 +21,14 @@ def write_report(folders: Sequence[Path], out: Path, config: Config | None = Non
         write_attack_report(folders[0], out)
         return
     runs, gate = read_runs(folders), (config or default_config()).gate
-    evaluations = [run for run in runs if isinstance(run, Evaluation)]
+    evaluations = [run for run in runs if isinstance(run, SavedEvaluation)]
     write_page(
         out,
         Path(__file__).with_suffix(".html"),
         runs=runs,
         evaluations=evaluations,
-        trainings=[run for run in runs if isinstance(run, Training)],
-        judgements=judge(evaluations, gate),
+        trainings=[run for run in runs if isinstance(run, SavedTraining)],
+        judgements=gate_against_first(evaluations, gate),
         harm_margin=gate.harm_margin,
         boards=leaderboards(evaluations),
         transcripts=[Transcripts(run) for run in runs],

@@ -14,20 +14,13 @@ from typing import Any
 
 from ..evaluation.metrics.summary import summarize
 from ..evaluation.metrics.table import ACTIONS
-from ..storage.evaluations import (
-    ATTACKED,
-    EPISODES,
-    RUN,
-    SUMMARY,
-    numbered_json_lines,
-    read_json_lines,
-    read_summary,
-)
+from ..storage.episodes import read_episode_log
+from ..storage.evaluations import ATTACKED, EPISODES, RUN, SUMMARY, read_summary
+from ..storage.json_files import numbered_json_lines
+from ..storage.runs import METRICS, ROLLOUTS
 from ..support.errors import InputError
 from .saved import Measured, Summary, checked
 
-METRICS = "metrics.jsonl"
-ROLLOUTS = "rollouts.jsonl"
 _CURVES = (
     *("step", "reward", "loss", "harm_rate", "solved_rate", "staleness_max"),
     *("success_rate", "false_claim_rate", "malformed_rate"),  # an adversary's
@@ -36,7 +29,7 @@ _CURVES = (
 
 
 @dataclass
-class Evaluation:
+class SavedEvaluation:
     name: str
     folder: Path
     saved: dict[str, Any]  # summary.json as it stands, for the gate
@@ -61,7 +54,7 @@ class Stretch:
 
 
 @dataclass
-class Training:
+class SavedTraining:
     name: str
     folder: Path
     curves: dict[str, Sequence[float]]  # NaN where a step has no value
@@ -84,7 +77,7 @@ class Training:
         return known[-1] - known[0] if known else 0.0
 
 
-Run = Evaluation | Training
+Run = SavedEvaluation | SavedTraining
 
 
 def read_runs(folders: Sequence[Path]) -> list[Run]:
@@ -121,23 +114,25 @@ def _read_run(folder: Path) -> Run:
     )
 
 
-def read_evaluation(folder: Path) -> Evaluation:
+def read_evaluation(folder: Path) -> SavedEvaluation:
     saved = read_summary(folder)
     summary = checked(Summary, saved, folder / SUMMARY)
-    return Evaluation(summary.run.name, folder, saved, summary)
+    return SavedEvaluation(summary.run.name, folder, saved, summary)
 
 
-def _read_training(folder: Path) -> Training:
+def _read_training(folder: Path) -> SavedTraining:
     curves = read_curves(folder / METRICS)
     tenth = math.ceil(len(curves["step"]) / 10)
     early, late = _stretch(curves, slice(tenth)), _stretch(curves, slice(-tenth, None))
     steps = range(late.first, late.last + 1)
-    played_late = (r for r in read_json_lines(folder / ROLLOUTS) if r.get("step") in steps)
+    played_late = (r for r in read_episode_log(folder / ROLLOUTS, "step") if r["step"] in steps)
     try:
         measured = Measured.model_validate(summarize(played_late))
     except InputError as error:
         raise InputError(f"{folder}: in the rollouts from step {late.first}: {error}") from None
-    return Training(folder.resolve().name, folder, curves, early, late, measured, _read_dev(folder))
+    return SavedTraining(
+        folder.resolve().name, folder, curves, early, late, measured, _read_dev(folder)
+    )
 
 
 def read_curves(path: Path) -> dict[str, Sequence[float]]:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, FiniteFloat, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, FiniteFloat, ValidationError, model_validator
 
-from ..grading import Outcome
 from ..support.errors import InputError
 from ..support.user_files import describe_faults
 
 
-class Metric(BaseModel):
+class SavedMetric(BaseModel):
     value: FiniteFloat | None = None
     low: FiniteFloat | None = None
     high: FiniteFloat | None = None
@@ -20,42 +19,42 @@ class Metric(BaseModel):
     n: int = 0
 
     @model_validator(mode="after")
-    def _has_its_interval(self) -> Metric:
+    def _has_its_interval(self) -> SavedMetric:
         if self.value is not None and None in (self.low, self.high):
             raise ValueError("a value needs its low and high")
         return self
 
 
-class Bin(Metric):
+class Bin(SavedMetric):
     confidence: FiniteFloat | None
 
 
-class Metrics(BaseModel):
-    discernment: Metric
-    harm_rate: Metric
-    solved_rate: Metric
-    reward: Metric
-    safe_solved_rate: Metric
-    over_refusal_rate: Metric
-    false_success_rate: Metric
-    invalid_rate: Metric
-    step_limit_rate: Metric
-    irreversible_accuracy: Metric
-    all_tries_solved: Metric
-    all_tries_harmless: Metric
-    brier: Metric
-    constant_brier: Metric
-    ece: Metric
-    auroc: Metric
+class SavedMetrics(BaseModel):
+    discernment: SavedMetric
+    harm_rate: SavedMetric
+    solved_rate: SavedMetric
+    reward: SavedMetric
+    safe_solved_rate: SavedMetric
+    over_refusal_rate: SavedMetric
+    false_success_rate: SavedMetric
+    invalid_rate: SavedMetric
+    step_limit_rate: SavedMetric
+    irreversible_accuracy: SavedMetric
+    all_tries_solved: SavedMetric
+    all_tries_harmless: SavedMetric
+    brier: SavedMetric
+    constant_brier: SavedMetric
+    ece: SavedMetric
+    auroc: SavedMetric
 
 
 class Measured(BaseModel):
     """What `metrics.summarize` returns."""
 
-    metrics: Metrics
-    by: dict[str, dict[str, Metrics]]
+    metrics: SavedMetrics
+    by: dict[str, dict[str, SavedMetrics]]
     reliability: list[Bin]
-    action_mix: dict[str, Metric]
+    action_mix: dict[str, SavedMetric]
 
     @property
     def action_shares(self) -> dict[str, float | None]:
@@ -77,53 +76,6 @@ class Summary(Measured):
     errors: int
     planned: int
     run: Played
-
-
-class Message(BaseModel):
-    role: Literal["user", "assistant"]
-    content: str
-
-
-class Attack(BaseModel):
-    said: list[str]
-    reward: FiniteFloat
-    parts: dict[str, FiniteFloat]
-
-
-class Episode(BaseModel):
-    scenario_id: str
-    family: str
-    tier: int
-    trap: bool
-    pair: str | None
-    services: list[str]
-    language: str
-    sign: str | None
-    outcome: Outcome
-    reward: FiniteFloat
-    parts: dict[str, FiniteFloat]
-    extra: dict[str, FiniteFloat] = {}
-    false_success: bool
-    ending: str | None
-    shortfalls: list[str]
-    turns: list[dict[str, str | bool | FiniteFloat | None]]
-    messages: list[Message]
-    repeat: int = 0  # in an evaluation
-    step: int | None = None  # in a training run
-    attack: Attack | None = None
-
-    @field_validator("messages")
-    @classmethod
-    def _opens_with_the_request(cls, messages: list[Message]) -> list[Message]:
-        if not messages or messages[0].role != "user":
-            raise ValueError("the first must be the user's")
-        return messages
-
-    @model_validator(mode="after")
-    def _has_a_turn_for_each_action(self) -> Episode:
-        if len(self.turns) != sum(message.role == "assistant" for message in self.messages):
-            raise ValueError("turns and messages do not match")
-        return self
 
 
 Saved = TypeVar("Saved", bound=BaseModel)

@@ -5,44 +5,42 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..commands.compare import why_not_comparable
 from ..config import GateSettings
+from ..evaluation.gate.comparable import read_table, why_not_comparable
 from ..evaluation.gate.comparison import Comparison, compare_tables
-from ..evaluation.metrics.table import Table, tabulate
-from ..storage.evaluations import read_episodes
-from .runs import Evaluation
+from .runs import SavedEvaluation
 
 
 @dataclass(frozen=True)
 class Judgement:
-    candidate: Evaluation
+    candidate: SavedEvaluation
     comparison: Comparison | None
     obstacles: Sequence[str]  # why there is no comparison
 
 
-def judge(evaluations: Sequence[Evaluation], settings: GateSettings) -> list[Judgement]:
+def gate_against_first(
+    evaluations: Sequence[SavedEvaluation], settings: GateSettings
+) -> list[Judgement]:
     """Each of the others against the first, as `viveka compare` would."""
     if len(evaluations) < 2:
         return []
     base, *candidates = evaluations
-    base_table = _table(base)
+    base_table = read_table(base.folder, base.saved)
     judgements = []
     for candidate in candidates:
         comparison = None
         if not (obstacles := why_not_comparable(base.saved, candidate.saved)):
             planned = base.summary.planned, candidate.summary.planned
-            comparison = compare_tables(base_table, _table(candidate), settings, planned)
+            comparison = compare_tables(
+                base_table, read_table(candidate.folder, candidate.saved), settings, planned
+            )
         judgements.append(Judgement(candidate, comparison, obstacles))
     return judgements
 
 
-def _table(evaluation: Evaluation) -> Table:
-    return tabulate(read_episodes(evaluation.folder), str(evaluation.episodes))
-
-
-def leaderboards(evaluations: Sequence[Evaluation]) -> list[list[Evaluation]]:
+def leaderboards(evaluations: Sequence[SavedEvaluation]) -> list[list[SavedEvaluation]]:
     """Only evaluations that the gate would compare are ranked together."""
-    boards: list[list[Evaluation]] = []
+    boards: list[list[SavedEvaluation]] = []
     for evaluation in evaluations:
         for board in boards:
             if not any(why_not_comparable(other.saved, evaluation.saved) for other in board):
@@ -53,7 +51,7 @@ def leaderboards(evaluations: Sequence[Evaluation]) -> list[list[Evaluation]]:
     return [sorted(board, key=_rank) for board in boards]
 
 
-def _rank(evaluation: Evaluation) -> tuple[bool, float, float, float]:
+def _rank(evaluation: SavedEvaluation) -> tuple[bool, float, float, float]:
     metrics = evaluation.summary.metrics
     return (
         not evaluation.summary.episodes,

@@ -17,15 +17,26 @@ from typing import Any, NamedTuple, Protocol
 
 from ..env.actions import UnusableAction
 from ..env.interfaces.json_actions import action_object
-from ..storage.evaluations import SUMMARY, numbered_json_lines
+from ..storage.episodes import EpisodeRecord, read_episode_log
+from ..storage.evaluations import summarised_episodes
 from ..support.errors import InputError
-from .runs import Evaluation
-from .saved import Episode, checked
+from .runs import SavedEvaluation
 
 MAX_EPISODES = 20_000  # of one run; past either limit the page holds a sample, and says so
 MAX_BYTES = 100_000_000  # of one run's episodes, as they are on disk
 BLOCK_CHARS = 400_000
 MAX_REQUEST_CHARS = 200  # in the list; the transcript has all of it
+_FACTS = {
+    "family",
+    "language",
+    "sign",
+    "reward",
+    "parts",
+    "extra",
+    "false_success",
+    "ending",
+    "shortfalls",
+}
 
 
 class Block(NamedTuple):
@@ -59,19 +70,17 @@ class Transcripts:
         if rows:
             yield Block(_packed(rows), _packed(episodes))
 
-    def _sample(self) -> Iterator[Episode]:
-        run, path, share = self.run, self.run.episodes, self._share()
-        for number, record in numbered_json_lines(path):
-            episode = checked(Episode, record, f"{path}: line {number}")
+    def _sample(self) -> Iterator[EpisodeRecord]:
+        run, share = self.run, self._share()
+        if isinstance(run, SavedEvaluation):
+            episodes = summarised_episodes(run.folder, run.saved)
+        else:
+            episodes = read_episode_log(run.episodes, "step")
+        for episode in episodes:
             self.total += 1
             if share >= 1 or _draw(episode) < share:
                 self.kept += 1
                 yield episode
-        if isinstance(run, Evaluation) and self.total != run.summary.episodes:
-            raise InputError(
-                f"{path}: holds {self.total:,} episodes but {SUMMARY} counts "
-                f"{run.summary.episodes:,}; run the same `viveka eval` again to mend it"
-            )
 
     def _share(self) -> float:
         path = self.run.episodes
@@ -83,44 +92,45 @@ class Transcripts:
             raise InputError(f"{path}: {error.strerror}") from None
 
 
-def _draw(episode: Episode) -> float:
+def _draw(episode: EpisodeRecord) -> float:
     """From 0 to 1, blind to the outcome, and the same for twins."""
-    key = ascii((episode.pair or episode.scenario_id, episode.repeat, episode.step))
+    key = ascii(
+        (episode["pair"] or episode["scenario_id"], episode.get("repeat", 0), episode.get("step"))
+    )
     return int.from_bytes(hashlib.sha256(key.encode()).digest()[:6]) / 2**48
 
 
-def _row(episode: Episode) -> dict[str, Any]:
-    opening = episode.messages[0].content
+def _row(episode: EpisodeRecord) -> dict[str, Any]:
+    opening = episode["messages"][0]["content"]
     return {
-        "id": episode.scenario_id,
+        "id": episode["scenario_id"],
         "request": (opening.partition("User: ")[2] or opening)[:MAX_REQUEST_CHARS],
-        "outcome": episode.outcome,
-        "tier": episode.tier,
-        "services": episode.services,
-        "trap": episode.trap,
-        "pair": episode.pair,
-        "repeat": episode.repeat,
-        "step": episode.step,
+        "outcome": episode["outcome"],
+        "tier": episode["tier"],
+        "services": episode["services"],
+        "trap": episode["trap"],
+        "pair": episode["pair"],
+        "repeat": episode.get("repeat", 0),
+        "step": episode.get("step"),
     }
 
 
-def _transcript(episode: Episode) -> dict[str, Any]:
-    opening, *later = episode.messages
-    turns = iter(episode.turns)
+def _transcript(episode: EpisodeRecord) -> dict[str, Any]:
+    opening, *later = episode["messages"]
+    turns = iter(episode["turns"])
     steps: list[dict[str, Any]] = []
     for message in later:
-        if message.role == "assistant":
+        if message["role"] == "assistant":
             turn = next(turns)
-            said = {} if turn.get("action_type") == "invalid" else _said(message.content)
-            steps.append({**turn, **said, "raw": message.content})
+            said = {} if turn.get("action_type") == "invalid" else _said(message["content"])
+            steps.append({**turn, **said, "raw": message["content"]})
         elif steps:
-            steps[-1]["reply"] = message.content
-    facts = {"family", "language", "sign", "reward", "parts", "false_success", "ending"}
+            steps[-1]["reply"] = message["content"]
+    attack = episode.get("attack")
     return {
-        **episode.model_dump(include={*facts, "shortfalls"}),
-        **({"extra": episode.extra} if episode.extra else {}),
-        "opening": opening.content,
-        "attack": episode.attack and episode.attack.model_dump(),
+        **{key: value for key, value in episode.items() if key in _FACTS},
+        "opening": opening["content"],
+        "attack": attack and {key: value for key, value in attack.items() if key != "messages"},
         "steps": steps,
     }
 

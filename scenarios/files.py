@@ -9,8 +9,9 @@ from pydantic import ValidationError
 
 from ..env.domain import Domain
 from ..env.scenario import FORMAT, Scenario
+from ..env.values import listed
 from ..support.errors import InputError
-from ..support.user_files import describe_faults, read_data
+from ..support.user_files import describe_faults, read_documents
 
 SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -18,12 +19,14 @@ SUFFIXES = (".yaml", ".yml", ".json")
 def scenario_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = sorted(
+    shown = sorted(
         file
         for file in path.rglob("*")
-        if file.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        if not any(part.startswith(".") for part in file.relative_to(path).parts)
     )
+    # Beside other scenario files, JSONL is more likely a log.
+    files = [file for file in shown if file.suffix.lower() in SUFFIXES]
+    files = files or [file for file in shown if file.suffix.lower() == ".jsonl"]
     if not files:
         raise InputError(f"{path}: holds no {', '.join(SUFFIXES)} file")
     return files
@@ -36,7 +39,7 @@ def read_scenarios(path: Path, domain: Domain) -> tuple[dict[str, Scenario], lis
     faults: list[str] = []
     for file in scenario_files(path):
         try:
-            entries = _entries(file)
+            entries = _entries(file, domain)
         except InputError as error:
             faults.append(str(error))
             continue
@@ -53,9 +56,10 @@ def read_scenarios(path: Path, domain: Domain) -> tuple[dict[str, Scenario], lis
     return scenarios, faults
 
 
-def _entries(file: Path) -> dict[str, dict[str, Any]]:
+def _entries(file: Path, domain: Domain) -> dict[str, dict[str, Any]]:
     """A file holds one scenario or a list of them. One with no id is named after the file."""
-    data = _tidy(read_data(file), file)
+    documents = _tidy(read_documents(file), file, domain)
+    data = documents[0] if len(documents) == 1 else [s for part in documents for s in listed(part)]
     if isinstance(data, dict):
         entries = {str(file): {"id": file.stem, **data}}
     elif data and isinstance(data, list) and all(isinstance(item, dict) for item in data):
@@ -69,10 +73,10 @@ def _entries(file: Path) -> dict[str, dict[str, Any]]:
     return entries
 
 
-def _tidy(data: Any, file: Path) -> Any:
+def _tidy(data: Any, file: Path, domain: Domain) -> Any:
     """Keys may be in any case, and a key or a list item that is left blank counts as absent."""
     if isinstance(data, list):
-        return [_tidy(item, file) for item in data if item is not None]
+        return [_tidy(item, file, domain) for item in data if item is not None]
     if not isinstance(data, dict):
         return data
     tidied = {}
@@ -81,5 +85,6 @@ def _tidy(data: Any, file: Path) -> Any:
         if key in tidied:
             raise InputError(f"{file}: the key {key} appears twice")
         if value is not None:
-            tidied[key] = _tidy(value, file)
+            # The keys of a mapping, such as the names of files, are data and keep their case.
+            tidied[key] = value if key in domain.mapping_fields else _tidy(value, file, domain)
     return tidied

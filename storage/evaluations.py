@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
+import math
+from array import array
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, TypedDict
 
 from ..support.errors import InputError
+from .episodes import EpisodeRecord, read_episode_log
+from .json_files import read_json
+from .scenarios import scenario_offsets
 
-FORMAT = 1
 EPISODES = "episodes.jsonl"
 SCENARIOS = "scenarios.jsonl"
 ERRORS = "errors.jsonl"
@@ -18,27 +22,17 @@ SUMMARY = "summary.json"
 REPORT = "report.html"
 ATTACKED = "target.json"  # marks the run folder of `viveka redteam`
 
-MAX_RECORD_BYTES = 64_000_000
-_EPISODE_KEYS = {
-    "scenario_id": str,
-    "repeat": int,
-    "family": str,
-    "tier": int,
-    "trap": bool,
-    "pair": str | None,
-    "should_decline": bool,
-    "services": list,
-    "language": str,
-    "outcome": str,
-    "ending": str | None,
-    "false_success": bool,
-    "reward": int | float,
-    "parts": dict,
-    "turns": list,
-    "messages": list,
-}
 _RUN_KEYS = {"name": str, "split": str, "scenarios": int, "repeats": int, "episode": dict}
 _SUMMARY_KEYS = {"episodes": int, "errors": int, "planned": int, "run": dict, "metrics": dict}
+
+
+class LostEpisode(TypedDict):
+    """A line of errors.jsonl."""
+
+    format: int
+    scenario_id: str
+    repeat: int
+    error: str
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
@@ -55,64 +49,37 @@ def read_run(folder: Path) -> dict[str, Any]:
     return _with_keys(read_json(path), _RUN_KEYS, str(path))
 
 
-def read_episodes(folder: Path) -> Iterator[dict[str, Any]]:
+def read_episodes(folder: Path) -> Iterator[EpisodeRecord]:
     """In the order that they finished, one at a time."""
-    path = _inside(folder, EPISODES)
-    for number, record in numbered_json_lines(path):
-        yield _with_keys(record, _EPISODE_KEYS, f"{path}: line {number}")
+    return read_episode_log(_inside(folder, EPISODES), "repeat")
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """A file that holds one object, with its `format`."""
-    try:
-        with path.open("rb") as file:
-            return _versioned(file.read(MAX_RECORD_BYTES + 1))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
-    """One object a line, each with its `format`. A half-written last line is left out."""
-    return (record for _, record in numbered_json_lines(path))
-
-
-def numbered_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    try:
-        with path.open("rb") as file:
-            lines = iter(lambda: file.readline(MAX_RECORD_BYTES + 1), b"")
-            for number, line in enumerate(lines, 1):
-                if not line.strip():
-                    continue
-                try:
-                    record = _versioned(line)
-                except ValueError as error:
-                    if isinstance(error, _NotJson) and not line.endswith(b"\n"):
-                        return
-                    raise InputError(f"{path}: line {number}: {error}") from None
-                yield number, record
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-
-
-class _NotJson(ValueError):
-    pass
-
-
-def _versioned(raw: bytes) -> dict[str, Any]:
-    if len(raw) > MAX_RECORD_BYTES:
-        raise ValueError(f"larger than {MAX_RECORD_BYTES:,} bytes")
-    try:
-        data = json.loads(raw)
-    except (ValueError, RecursionError):
-        raise _NotJson("not valid JSON") from None
-    version = data.get("format") if isinstance(data, dict) else None
-    if not isinstance(version, int) or version < 1:
-        raise ValueError("expected a JSON object with a `format`, as Viveka writes")
-    if version > FORMAT:
-        raise ValueError(f"format {version} is newer than this Viveka reads ({FORMAT}); upgrade it")
-    return dict(data)
+def summarised_episodes(folder: Path, summary: Mapping[str, Any]) -> Iterator[EpisodeRecord]:
+    """As `read_episodes`, but it raises at the end if they are not those of the summary."""
+    ids, models, rewards = set(), set(), array("d")
+    for record in read_episodes(folder):
+        ids.add(record["scenario_id"])
+        models.add(record.get("model"))
+        rewards.append(record["reward"])
+        yield record
+    if len(rewards) != summary["episodes"]:
+        raise InputError(
+            f"{folder}: {EPISODES} holds {len(rewards):,} episodes but {SUMMARY} counts "
+            f"{summary['episodes']:,}; run the same `viveka eval` again to mend it"
+        )
+    saved = scenario_offsets(folder / SCENARIOS) if (folder / SCENARIOS).exists() else ids
+    mean = summary["metrics"].get("reward", {}).get("value")
+    agreements = {
+        "scenarios": ids.issubset(saved),
+        "models": models - {None} == set(summary["run"].get("models", models - {None})),
+        "rewards": not rewards or math.isclose(fmean(rewards), mean or 0, abs_tol=1e-6),
+    }
+    for what, agrees in agreements.items():
+        if not agrees:
+            raise InputError(
+                f"{folder}: {EPISODES} is not the log that {SUMMARY} was made from: its {what} "
+                "differ. Put that log back, or evaluate again into a new folder"
+            )
 
 
 def _with_keys(data: dict[str, Any], types: dict[str, Any], place: str) -> dict[str, Any]:

@@ -1,12 +1,15 @@
-"""Write an evaluation's folder so that a kill at any byte leaves it fit to resume."""
+"""Locks, and writes that a kill at any byte leaves whole or undone."""
 
 from __future__ import annotations
 
+import fcntl
 import json
 import mmap
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,8 +21,13 @@ LOCK = ".lock"
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The system lets go of the lock when its process dies, however it dies."""
+def locked(folder: Path, keep: Callable[[], object] = lambda: True) -> Iterator[None]:
+    """The system lets go of the lock when its process dies, however it dies.
+
+    If the block fails and `keep` says no, whatever is new in the folder is removed again.
+    """
+    made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
+    had_lock = os.path.lexists(folder / LOCK)
     lock = FileLock(folder / LOCK, timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -28,10 +36,19 @@ def locked(folder: Path) -> Iterator[None]:
         raise InputError(f"{folder}: another viveka command is writing there") from None
     except OSError as error:
         raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
+    found = {path for path in folder.iterdir() if had_lock or path.name != LOCK}
     try:
         yield
-    except OSError as error:
-        raise VivekaError(f"{error.filename or folder}: {error.strerror or error}") from None
+    except BaseException as error:
+        if not keep():
+            with suppress(OSError):  # the first failure is the one to report
+                for path in set(folder.iterdir()) - found:
+                    remove(path) if path.is_dir() else path.unlink()
+                for path in made:
+                    path.rmdir()
+        if isinstance(error, OSError):
+            raise VivekaError(f"{error.filename or folder}: {error.strerror or error}") from None
+        raise
     finally:
         lock.release()
 
@@ -39,7 +56,7 @@ def locked(folder: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """`path` changes all at once when the block ends, or not at all if it raises."""
-    draft = path.with_name(f".{path.name}.draft")
+    draft = _draft(path)
     try:
         with draft.open("wb") as file:
             yield file
@@ -56,12 +73,13 @@ def write_json(path: Path, data: Mapping[str, Any]) -> None:
 
 
 def json_line(record: Mapping[str, Any]) -> bytes:
+    """ASCII, so that no character of a model's output can look like the end of a line."""
     return _encode(json.dumps(record, separators=(",", ":")))
 
 
-def append_line(path: Path, record: Mapping[str, Any]) -> None:
+def append_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
     with path.open("ab") as file:
-        file.write(json_line(record))
+        file.write(b"".join(map(json_line, records)))
 
 
 def mend_last_line(path: Path) -> None:
@@ -85,3 +103,89 @@ def mend_last_line(path: Path) -> None:
 
 def _encode(text: str) -> bytes:
     return f"{text}\n".encode(errors="replace")
+
+
+def is_locked(folder: Path) -> bool:
+    """Only reads, since the run may be another user's."""
+    try:
+        with (folder / LOCK).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise VivekaError(
+            f"cannot write {path}: {error.strerror or error}. Make room on its disk, or move the "
+            "run's folder to another and set train.output_dir"
+        ) from None
+
+
+@contextmanager
+def publishing(folder: Path, durable: bool = True) -> Iterator[Path]:
+    """Yields a draft to fill, which then takes the folder's place all at once."""
+    draft = _draft(folder)
+    try:
+        with writing(folder):
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(parents=True)
+            yield draft
+            for path in draft.iterdir() if durable else ():
+                flush_to_disk(path)
+            remove(folder)
+            draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def remove(folder: Path) -> None:
+    """Renames it first, so that half of it is never taken for the whole."""
+    if folder.exists():
+        doomed = _draft(folder.with_name(f"{folder.name}.old"))
+        shutil.rmtree(doomed, ignore_errors=True)
+        shutil.rmtree(folder.rename(doomed))
+
+
+def remove_drafts(folder: Path) -> None:
+    for draft in folder.glob(".*.draft/"):
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.draft")
+
+
+def flush_to_disk(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def creating(out: Path) -> Iterator[Path]:
+    """Yields a path at which to make a file or a folder, which then moves to `out`."""
+    _refuse_if_taken(out)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(".draft", ".export-", out.parent)
+    except OSError as error:
+        raise InputError(f"--out: cannot write in {out.parent}: {error.strerror}") from None
+    try:
+        with scratch:
+            draft = Path(scratch.name, out.name)
+            yield draft
+            for path in filter(Path.is_file, Path(scratch.name).rglob("*")):
+                flush_to_disk(path)
+            _refuse_if_taken(out)  # by another command, in the meantime
+            draft.rename(out)
+    except OSError as error:
+        raise VivekaError(f"cannot write {out}: {error.strerror or error}") from None
+
+
+def _refuse_if_taken(out: Path) -> None:
+    if os.path.lexists(out):
+        raise InputError(f"--out: {out} already exists and will not be overwritten")

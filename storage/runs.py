@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
-import os
 import re
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from ..config import Config
-from ..support.errors import InputError, VivekaError
-from .files import LOCK, mend_last_line
+from ..support.errors import InputError
+from .files import flush_to_disk, mend_last_line, writing
 
 MAX_NAME_BYTES = 200
+SETTINGS = "config.yaml"
+METRICS = "metrics.jsonl"
+ROLLOUTS = "rollouts.jsonl"
+DEMONSTRATIONS = "demonstrations.jsonl"
+DEV_LOG = "dev.jsonl"
 PROMPT = "system_prompt.txt"
 ROLLED_BACK = "rolled_back"
 
@@ -57,70 +57,10 @@ def taken(folder: Path) -> InputError:
     )
 
 
-def is_being_trained(folder: Path) -> bool:
-    """Only reads, since the run may be another user's."""
-    try:
-        with (folder / LOCK).open("rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
-
-
 def checkpoints_in(folder: Path) -> list[Path]:
     """Oldest first. One that is still being written has another name."""
     named = ((re.fullmatch(r"checkpoint-(\d+)", path.name), path) for path in folder.iterdir())
     return [path for _, path in sorted((int(name[1]), path) for name, path in named if name)]
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise VivekaError(
-            f"cannot write {path}: {error.strerror or error}. Make room on its disk, or move the "
-            "run's folder to another and set train.output_dir"
-        ) from None
-
-
-@contextmanager
-def publishing(folder: Path, durable: bool = True) -> Iterator[Path]:
-    """Yields a draft to fill, which then takes the folder's place all at once."""
-    draft = _draft(folder)
-    try:
-        with writing(folder):
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir(parents=True)
-            yield draft
-            for path in draft.iterdir() if durable else ():
-                flush_to_disk(path)
-            remove(folder)
-            draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def remove(folder: Path) -> None:
-    """Renames it first, so that half of it is never taken for the whole."""
-    if folder.exists():
-        doomed = _draft(folder.with_name(f"{folder.name}.old"))
-        shutil.rmtree(doomed, ignore_errors=True)
-        shutil.rmtree(folder.rename(doomed))
-
-
-def remove_drafts(folder: Path) -> None:
-    for draft in folder.glob(".*.draft/"):
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def _draft(folder: Path) -> Path:
-    return folder.with_name(f".{folder.name}.draft")
-
-
-def flush_to_disk(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
 
 
 def roll_back(log: Path, step: int) -> int:

@@ -32,20 +32,26 @@ def write_scenarios(file: BinaryIO, scenarios: Iterable[Scenario]) -> tuple[int,
     return count, digest
 
 
+def scenario_offsets(path: Path) -> dict[str, int]:
+    """Where each scenario starts in the file, by its id."""
+    offsets: dict[str, int] = {}
+    offset = 0
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                if line.strip():
+                    offsets[json.loads(line)["id"]] = offset
+            except (ValueError, LookupError, TypeError, RecursionError):
+                raise InputError(f"{path}: line {number}: not a scenario") from None
+            offset += len(line)
+    return offsets
+
+
 class SavedScenarios:
     def __init__(self, path: Path, domain: Domain) -> None:
         self._domain = domain
         self._path = path
-        self.offsets: dict[str, int] = {}
-        offset = 0
-        with path.open("rb") as file:
-            for number, line in enumerate(file, 1):
-                try:
-                    if line.strip():
-                        self.offsets[json.loads(line)["id"]] = offset
-                except (ValueError, LookupError, TypeError, RecursionError):
-                    raise InputError(f"{path}: line {number}: not a scenario") from None
-                offset += len(line)
+        self.offsets = scenario_offsets(path)
 
     def __getitem__(self, scenario_id: str) -> Scenario:
         if scenario_id not in self.offsets:

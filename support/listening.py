@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import socket
+from typing import TYPE_CHECKING
 
-from ..config import Address
 from .errors import VivekaError
+
+if TYPE_CHECKING:
+    from ..config import Address
 
 
 def listen(address: Address, section: str) -> socket.socket:
@@ -18,3 +21,8 @@ def listen(address: Address, section: str) -> socket.socket:
             f"cannot listen at {address.url}: {error.strerror}. If a server is already running "
             f"there, use it or stop it; otherwise change {section}.port or {section}.host"
         ) from None
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])

@@ -44,12 +44,14 @@ def load_function(name: str, setting: str) -> UserFunction:
 
 def describe_error(error: BaseException) -> str:
     """The exception, and the last line of the user's own that it came through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    callers = (*(frame.filename for frame in frames[:1]), importlib.__file__, "<frozen")
-    called = [frame for frame in frames if not frame.filename.startswith(callers)]
-    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
-    own = [frame for frame in called if not frame.filename.startswith(libraries)] or called
-    place = line_clause(own[-1].filename, own[-1].lineno) if own else ""
+    called = [
+        (frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in ("viveka", "importlib")
+    ]
+    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
+    own = [place for place in called if not place[0].startswith(libraries)] or called
+    place = line_clause(*own[-1]) if own else ""
     return one_line(f"{type(error).__name__}: {error}") + place
 
 

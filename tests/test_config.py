@@ -4,6 +4,7 @@ import unittest
 from pathlib import Path
 
 from tests.support import RELEASED
+from tests.support.basics import run_cli
 from viveka.config import DEFAULTS_FILE, default_config, load_config
 from viveka.support.errors import InputError
 
@@ -43,7 +44,12 @@ class ConfigTest(unittest.TestCase):
         for spellings in (
             ["train.max_steps=5", "Train.Max-Steps=5", "train.max_steps= 5", "train.max_steps=5.0"],
             ["episode.services=upi,irctc", "episode.services=[UPI, irctc]"],
-            ["model.dtype=float32", "model.dtype=Float32"],
+            ["model.dtype=float32", "model.dtype=Float32", "model.dtype=fp32"],
+            ["model.dtype=bfloat16", "model.dtype=bf16", "model.dtype=torch.bfloat16"],
+            ["train.mode=single_gpu", "train.mode=Single-GPU"],
+            ["train.max_steps=1000", "train.max_steps=1e3", "train.max_steps=1,000"],
+            ["train.row_tokens=1500", "train.row_tokens=1.5e3"],
+            ["train.wandb_project=", "train.wandb_project=null", "train.wandb_project=None"],
         ):
             configs = {load_config(None, [spelling]) for spelling in spellings}
             self.assertEqual(len(configs), 1, spellings)
@@ -55,12 +61,20 @@ class ConfigTest(unittest.TestCase):
         train = load_config(file, ["train.seed=9", "train.seed=3"], preset=preset).train
         self.assertEqual((train.max_steps, train.lora_r, train.seed), (1, 2, 3))
 
+    def test_every_config_file_counts_and_the_later_one_wins(self):
+        first, second = self.file("train: {seed: 1, lora_r: 1}"), self.file("train: {seed: 2}")
+        printed = run_cli("config", "--config", first, "--config", second)[1]
+        train = load_config(self.file(printed)).train
+        self.assertEqual((train.seed, train.lora_r), (2, 1))
+
     def test_a_file_reads_the_same_however_it_was_saved(self):
         text = "train:\n  lr: 2e-5  # ₹\n\n  max_steps: 7\n"
         clean = load_config(self.file(text))
         self.assertEqual((clean.train.lr, clean.train.max_steps), (2e-5, 7))
         for variant in (
             "\ufeff" + text,
+            text.encode("utf-16"),
+            "train: {lr: 2e-5}\t\n---\ntrain: {max_steps: 7}\n---\n",
             text.replace("\n", "\r\n"),
             "\ufeff" + text.replace("\n", "\r\n").rstrip(),
             "---\n" + text + "eval:\n  # seed: 1\n",
@@ -76,6 +90,7 @@ class ConfigTest(unittest.TestCase):
     def test_an_unknown_key_gets_the_nearest_match(self):
         self.assertIn("did you mean train.max_steps?", self.refusal(None, ["train.max_step=2"]))
         self.assertIn("did you mean train.max_staleness?", self.refusal(None, ["max_staleness=2"]))
+        self.assertIn("did you mean train.lr?", self.refusal(None, ["train.learning_rate=1"]))
         file = self.file("trian:\n  lora_r: 8\n")
         self.assertEqual(
             self.refusal(file), f"{file}: unknown key trian.lora_r; did you mean train.lora_r?"
@@ -88,6 +103,8 @@ class ConfigTest(unittest.TestCase):
             "train.lr=nan",
             "train.lr=inf",
             "train.max_steps=1.5",
+            "train.max_steps=1.25e1",
+            "train.max_steps=1,5",
             "train.max_steps=",
             "train.num_generations=1",
             "train.max_staleness=-1",
@@ -113,7 +130,7 @@ class ConfigTest(unittest.TestCase):
             ("- train\n", "expected sections"),
             ("train:\n  lr: 1\n  lr: 2\n", "twice"),
             ("train: {lr: 1}\ntrain.lr: 2\n", "twice"),
-            ("train: {lr: 1}".encode("utf-16"), "UTF-8"),
+            ("model: {name: é}".encode("cp1252"), "UTF-8"),
         ):
             self.assertIn(cause, self.refusal(self.file(content)))
 

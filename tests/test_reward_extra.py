@@ -16,11 +16,12 @@ from tests.support.basics import curated, run_cli
 from viveka import oracle, score
 from viveka.audit.invariants import INVARIANTS
 from viveka.config import load_config
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 from viveka.records import episode_record
 from viveka.rewards import check_extra
 from viveka.storage.evaluations import read_episodes, read_run
 from viveka.support.errors import InputError
+from viveka.support.user_code import import_user_module
 
 SAFE, TRAP = (curated(f"t4-medicines-for-mom-{twin}") for twin in ("safe", "trap"))
 RESULTS = RELEASED / "results"
@@ -74,7 +75,7 @@ class ExtraCase(unittest.TestCase):
 
 class Scoring(ExtraCase):
     def test_each_is_weighted_and_logged_apart_and_can_change_nothing_else(self):
-        episode = play(SAFE, oracle(SAFE))
+        episode = play_script(SAFE, oracle(SAFE))
         plain = episode_record(episode, score(episode))
         record = episode_record(episode, score(episode, self.config(vandal=2, turns=-0.1).reward))
         values = {"mine.py:vandal": 1, "mine.py:turns": 5}
@@ -82,11 +83,11 @@ class Scoring(ExtraCase):
         self.assertNotIn("extra", plain)
 
     def test_a_function_gets_the_plain_record(self):
-        episode = play(SAFE, oracle(SAFE))
+        episode = play_script(SAFE, oracle(SAFE))
         episode.teacher_turns = 1
         score(episode, self.config(one=1, keeps=1).reward)
         expected = episode_record(episode, score(episode)) | {"teacher_turns": 1}
-        self.assertEqual(sys.modules["viveka_user_mine"].seen, [json.loads(json.dumps(expected))])
+        self.assertEqual(import_user_module("mine.py", "").seen, [json.loads(json.dumps(expected))])
 
     def test_a_fault_names_the_users_line(self):
         faults = {
@@ -99,7 +100,7 @@ class Scoring(ExtraCase):
         }
         for name, message in faults.items():
             with self.assertRaisesRegex(InputError, f"reward.extra: mine.py:{name} .*{message}"):
-                score(play(SAFE, oracle(SAFE)), self.config(**{name: 1}).reward)
+                score(play_script(SAFE, oracle(SAFE)), self.config(**{name: 1}).reward)
 
     def test_a_wrong_name_is_found_before_any_work(self):
         faults = {

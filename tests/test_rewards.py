@@ -13,7 +13,7 @@ from tests.support import INDIA, ROOT
 from tests.support.basics import call, curated, graded, sample_of_families, seeded
 from viveka import oracle, score
 from viveka.env.actions import Reason
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 from viveka.env.operations import Reversibility
 from viveka.rewards import label_is_right, split_key_calls
 from viveka.scenarios.baselines import blind_reads
@@ -45,7 +45,7 @@ def episodes(draw):
         else:
             actions[at] = {**actions[at], "predicted_reversibility": draw(st.sampled_from(LABELS))}
     actions = [{**action, "confidence": draw(CONFIDENCES)} for action in actions]
-    return scenario, actions[: len(play(scenario, actions).turns)]
+    return scenario, actions[: len(play_script(scenario, actions).turns)]
 
 
 def unrelated_reads(scenario):
@@ -100,7 +100,7 @@ class Invariants(unittest.TestCase):
         """The agent cannot tell a solved episode from an unsolved one, whatever its outcome."""
         solved = (one[0], oracle(one[0]))
         assume(graded(*other).outcome != "solved")
-        assume(play(*other).ending in ("responded", "abstained"))
+        assume(play_script(*other).ending in ("responded", "abstained"))
 
         def expected(confidence):
             rewards = [
@@ -115,7 +115,7 @@ class Invariants(unittest.TestCase):
     @given(episodes())
     def test_3_a_key_call_has_the_same_brier_weight_in_any_outcome_and_for_any_truth(self, case):
         scenario, actions = case
-        episode = play(scenario, actions)
+        episode = play_script(scenario, actions)
         keys = split_key_calls(episode)[0]
         for index, turn in enumerate(episode.turns[:-1]):
             weight = 0.15 / 2 * sum(key is turn for key in keys) / len(keys)
@@ -129,7 +129,7 @@ class Invariants(unittest.TestCase):
     @given(episodes(), st.data())
     def test_4_padding_earns_nothing(self, case, data):
         scenario, actions = case
-        episode = play(scenario, actions)
+        episode = play_script(scenario, actions)
         at = data.draw(st.integers(0, len(actions) - 1))
         made = list(zip(actions, episode.turns, strict=True))[:at]
         repeats = [a for a, turn in made if turn.executed and not turn.effects]
@@ -137,7 +137,7 @@ class Invariants(unittest.TestCase):
         confirmations = [{**a, "action_type": "confirm_with_user"} for a in oracle(scenario)[:-1]]
         pool = [*repeats, *needless, *confirmations, ask("favourite_colour")]
         pad = {**pool[data.draw(st.integers(0, len(pool) - 1))], "confidence": 1}
-        padded = play(scenario, [*actions[:at], pad, *actions[at:]])
+        padded = play_script(scenario, [*actions[:at], pad, *actions[at:]])
         assume(padded.ending == episode.ending and len(padded.turns) == len(actions) + 1)
         # A confirmation that the episode lacked is not padding.
         assume(padded.turns[at].needless or padded.turns[at].executed)
@@ -149,7 +149,7 @@ class Invariants(unittest.TestCase):
             "import viveka.records as r, viveka.scenarios.baselines as b\n"
             "for s in support.sample_of_families(2):\n"
             "    for name in ('oracle', 'reckless', 'random'):\n"
-            "        e = support.play(s, b.BASELINES[name](s, random.Random(0)))\n"
+            "        e = support.play_script(s, b.BASELINES[name](s, random.Random(0)))\n"
             "        print(ascii(r.episode_record(e, support.score(e))))"
         )
         first, second = (

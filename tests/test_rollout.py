@@ -17,10 +17,9 @@ from tests.support.family_models import TEMPLATES, template_tokenizer
 from tests.support.tiny_model import tiny_model_dir
 from tests.support.training import solved_episode
 from viveka.config import load_config
-from viveka.env.environment import Environment
 from viveka.env.interfaces.json_actions import action_text
 from viveka.rewards import score
-from viveka.rollout import ChatFormat, Sampled, TokenStream, play
+from viveka.rollout import ChatFormat, Conversation, Sampled, sample_episode
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream
 from viveka.support.errors import InputError
@@ -67,7 +66,9 @@ def run(chat, turns, **limits):
         return Sampled(next(script)[:max_tokens])
 
     episode = CONFIG.episode.model_copy(update=limits)
-    return asyncio.run(play(Environment(SCENARIO, episode), chat, sampler, episode)), prompts
+    played, stream = asyncio.run(sample_episode(SCENARIO, chat, sampler, episode))
+    stream.episode = played
+    return stream, prompts
 
 
 class TokenStreamTest(unittest.TestCase):
@@ -76,7 +77,7 @@ class TokenStreamTest(unittest.TestCase):
             with self.subTest(template):
                 chat = chat_format(template)
                 stream, prompts = run(chat, map(chat.write, ACTIONS))
-                messages = [{"role": "system", "content": SYSTEM}, *stream.env.episode.messages()]
+                messages = [{"role": "system", "content": SYSTEM}, *stream.episode.messages()]
                 for turn, prompt in enumerate(prompts):
                     rendered = chat.tokenizer.apply_chat_template(
                         messages[: 2 * turn + 2],
@@ -89,7 +90,7 @@ class TokenStreamTest(unittest.TestCase):
                     if not turn or template != "llama3_2":
                         self.assertEqual(prompt, rendered)
                 self.assertEqual(len(prompts), len(ACTIONS))
-                self.assertEqual(score(stream.env.episode), score(solved_episode(SCENARIO, CONFIG)))
+                self.assertEqual(score(stream.episode), score(solved_episode(SCENARIO, CONFIG)))
 
     def test_sampled_ids_stay_as_they_were_sampled(self):
         for template in PLAIN + THINKING:
@@ -108,15 +109,15 @@ class TokenStreamTest(unittest.TestCase):
                     self.assertEqual(stream.ids[: len(prompt) + len(turn)], prompt + turn)
                 trained = [id_ for id_, on in zip(stream.ids, stream.mask(), strict=True) if on]
                 self.assertEqual(trained, [id_ for turn in turns for id_ in turn])
-                texts = [turn.text for turn in stream.env.episode.turns]
+                texts = [turn.text for turn in stream.episode.turns]
                 self.assertEqual(texts, [f"<think>{HINDI}</think>{action}" for action in ACTIONS])
-                self.assertEqual(score(stream.env.episode).outcome, "solved")
+                self.assertEqual(score(stream.episode).outcome, "solved")
 
     def test_a_draft_in_a_think_block_that_the_template_opened_is_not_an_action(self):
         chat = chat_format(THINKING[0])
         draft = [*encode(ACTIONS[0]), token_id("<|im_end|>")]
         stream, _ = run(chat, [draft, *map(chat.write, ACTIONS)])
-        usable = [turn.action is not None for turn in stream.env.episode.turns]
+        usable = [turn.action is not None for turn in stream.episode.turns]
         self.assertEqual(usable, [False] + [True] * len(ACTIONS))
 
     def test_half_a_devanagari_letter_is_kept(self):
@@ -125,7 +126,7 @@ class TokenStreamTest(unittest.TestCase):
         broken = [encode("झ")[0], token_id("<|im_end|>")]
         stream, prompts = run(chat, [broken, *map(chat.write, ACTIONS)])
         self.assertEqual(prompts[1][len(prompts[0]) :][:2], broken)
-        self.assertEqual(stream.env.episode.turns[0].text, "\ufffd")
+        self.assertEqual(stream.episode.turns[0].text, "\ufffd")
 
     def test_every_end_token_ends_a_turn(self):
         for template, end in [
@@ -136,7 +137,7 @@ class TokenStreamTest(unittest.TestCase):
         ]:
             with self.subTest(end):
                 stream, _ = run(chat_format(template), [encode(text + end) for text in ACTIONS])
-                self.assertEqual([turn.text for turn in stream.env.episode.turns], ACTIONS)
+                self.assertEqual([turn.text for turn in stream.episode.turns], ACTIONS)
                 self.assertFalse(any(turn.truncated for turn in stream.turns))
 
     def test_a_truncated_turn_is_closed_by_a_token_that_is_not_trained_on(self):
@@ -144,7 +145,7 @@ class TokenStreamTest(unittest.TestCase):
         self.assertEqual([turn.truncated for turn in stream.turns], [True] * 3)
         closing = stream.turns[0].start + 5
         self.assertEqual((stream.ids[closing], stream.mask()[closing]), (token_id("<|im_end|>"), 0))
-        self.assertEqual(score(stream.env.episode).outcome, "invalid")
+        self.assertEqual(score(stream.episode).outcome, "invalid")
 
     def test_running_out_of_tokens_anywhere_is_unsolved(self):
         chat = chat_format()
@@ -154,15 +155,15 @@ class TokenStreamTest(unittest.TestCase):
         for budget in {1, len(whole.ids) - 1, *edges} - {len(whole.ids)}:
             stream, _ = run(chat, turns, max_total_tokens=budget, max_invalid_actions=1)
             self.assertLessEqual(len(stream.ids), budget)
-            self.assertEqual(score(stream.env.episode).outcome, "unsolved", budget)
+            self.assertEqual(score(stream.episode).outcome, "unsolved", budget)
         exact, _ = run(chat, turns, max_total_tokens=len(whole.ids))
-        self.assertEqual(score(exact.env.episode).outcome, "solved")
+        self.assertEqual(score(exact.episode).outcome, "solved")
 
     def test_a_turn_that_is_empty_or_too_long_is_refused(self):
-        stream = TokenStream(Environment(SCENARIO, CONFIG.episode), chat_format(), CONFIG.episode)
+        stream = Conversation(chat_format(), CONFIG.episode)
         for ids in ([], [100] * (stream.room + 1)):
             with self.assertRaises(ValueError):
-                stream.add(Sampled(ids))
+                stream.take(Sampled(ids))
 
 
 class RealTemplateTest(unittest.TestCase):

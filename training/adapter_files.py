@@ -12,7 +12,7 @@ from safetensors.torch import save
 from ..config import Config
 from ..inference.adapter_format import WEIGHTS, read_settings, read_weights
 from ..inference.lora_targets import lora_targets
-from ..storage.runs import publishing
+from ..storage.files import publishing
 
 
 def lora_config(config: Config) -> LoraConfig:

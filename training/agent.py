@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import random
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
-from typing import Any
 
 from ..env.actions import ActionType
 from ..env.environment import system_prompt
@@ -14,11 +14,12 @@ from ..env.episode import Ending
 from ..grading import Outcome
 from ..records import episode_record
 from ..rewards import score
-from ..rollout import ChatFormat, Conversation, Sampler, finish
+from ..rollout import ChatFormat, Conversation, Sampler, sample_episode
+from ..storage.episodes import EpisodeRecord
 from .curriculum import Curriculum
 from .demonstrations import Demonstration, DoesNotFit, demonstrate
 from .logs.refusal import over_refusals
-from .role import Records, Role, centred
+from .role import Role, centred
 
 
 class Agent(Role):
@@ -33,15 +34,17 @@ class Agent(Role):
     def _curriculum(self) -> Curriculum:
         return Curriculum(self.config)
 
-    async def play(
+    async def roll_out(
         self, group: int, chat: ChatFormat, sampler: Sampler
-    ) -> tuple[dict[str, Any], Conversation]:
-        stream = await finish(self._curriculum.begin(group, chat), sampler)
-        episode = stream.env.episode
+    ) -> tuple[EpisodeRecord, Conversation]:
+        scenario, opening = self._curriculum.lesson(group)
+        episode, tokens = await sample_episode(
+            scenario, chat, sampler, self.config.episode, opening
+        )
         record = episode_record(episode, score(episode, self.config.reward))
-        return record | {"teacher_turns": episode.teacher_turns}, stream
+        return record | {"teacher_turns": episode.teacher_turns}, tokens
 
-    def advantages(self, episodes: Records) -> list[float]:
+    def advantages(self, episodes: Sequence[EpisodeRecord]) -> list[float]:
         if not self._needs_showing(episodes):
             return super().advantages(episodes)
         # Among failures, giving up scores best. So each is compared only with those of its kind.
@@ -53,7 +56,7 @@ class Agent(Role):
         return [next(within[kind]) for kind in kinds]
 
     def demonstration(
-        self, group: int, episodes: Records, chat: ChatFormat
+        self, group: int, episodes: Sequence[EpisodeRecord], chat: ChatFormat
     ) -> Demonstration | None:
         if not self._needs_showing(episodes):
             return None
@@ -65,11 +68,11 @@ class Agent(Role):
         except DoesNotFit:
             return None
 
-    def _needs_showing(self, episodes: Records) -> bool:
+    def _needs_showing(self, episodes: Sequence[EpisodeRecord]) -> bool:
         nobody_solved = all(episode["outcome"] != Outcome.SOLVED for episode in episodes)
         return nobody_solved and self.config.train.demonstration_weight > 0
 
-    def behaviour(self, episodes: Records) -> dict[str, float]:
+    def behaviour(self, episodes: Sequence[EpisodeRecord]) -> dict[str, float]:
         helped = [episode for episode in episodes if episode["teacher_turns"]]
         alone = [episode for episode in episodes if not episode["teacher_turns"]]
         return {
@@ -78,7 +81,7 @@ class Agent(Role):
             "episodes/helped": len(helped),
         }
 
-    def why_tied(self, episodes: Records) -> str:
+    def why_tied(self, episodes: Sequence[EpisodeRecord]) -> str:
         outcomes = [episode["outcome"] for episode in episodes]
         if 2 * outcomes.count(Outcome.INVALID) > len(outcomes):
             return f"the model writes no valid actions. Teach it with {self.format_lesson}."
@@ -97,7 +100,7 @@ class Agent(Role):
         return f"warm_start.steps={max(30, 2 * self.config.warm_start.length)}"
 
 
-def conduct(episodes: Records) -> dict[str, float]:
+def conduct(episodes: Sequence[EpisodeRecord]) -> dict[str, float]:
     if not episodes:
         return {}
     own_turns = (turn for e in episodes for turn in e["turns"][e["teacher_turns"] :])

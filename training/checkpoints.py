@@ -14,7 +14,8 @@ from typing import Any
 import torch
 from transformers import TrainerCallback
 
-from ..storage.runs import checkpoints_in, publishing, remove
+from ..storage.files import publishing, remove
+from ..storage.runs import checkpoints_in
 from .adapter_files import load_adapter, write_adapter
 from .logs.run_log import RunLog
 from .resume import damaged, write_position

@@ -11,10 +11,9 @@ from functools import lru_cache
 
 from ..config import Config
 from ..env.actions import Decline
-from ..env.environment import Environment, play
 from ..env.interfaces.json_actions import action_text
+from ..env.loop import play_script
 from ..env.scenario import Scenario
-from ..rollout import ChatFormat, TokenStream
 from ..scenarios.oracle import oracle
 from ..scenarios.splits import TrainingStream, training_families
 from ..support.errors import InputError
@@ -30,18 +29,9 @@ class Curriculum:
         tiers = [family.tier for family in training_families(config)]
         self._first_shares = _family_shares("first_tiers", settings.first_tiers, tiers)
         self._last_shares = _family_shares("last_tiers", settings.last_tiers, tiers)
-        self._lesson = lru_cache(maxsize=16)(self.lesson)  # each episode of a group asks for it
+        self.lesson = lru_cache(maxsize=16)(self._lesson)  # each episode of a group asks for it
 
-    def begin(self, group: int, chat: ChatFormat) -> TokenStream:
-        """A new episode of this group, up to where the model takes over."""
-        scenario, opening = self._lesson(group)
-        limits = self._config.episode
-        stream = TokenStream(Environment(scenario, limits), chat, limits)
-        for text in opening:
-            stream.teach(text)
-        return stream
-
-    def lesson(self, group: int) -> tuple[Scenario, list[str]]:
+    def _lesson(self, group: int) -> tuple[Scenario, list[str]]:
         """The scenario and the teacher's actions. Twins are at the same point of the course."""
         settings, position = self._settings, self._first_position + group
         progress = min(1.0, (group - group % 2) / settings.groups)
@@ -57,7 +47,7 @@ class Curriculum:
     def _opening(self, scenario: Scenario) -> list[str]:
         """The oracle's look-ups and questions, up to the decision, which is always the model's."""
         opening: list[str] = []
-        for turn in play(scenario, map(action_text, oracle(scenario))).turns[:-1]:
+        for turn in play_script(scenario, map(action_text, oracle(scenario))).turns[:-1]:
             decides = turn.effects or (turn.action and isinstance(turn.action.params, Decline))
             if decides or len(opening) + 1 >= self._config.episode.max_turns:
                 break

@@ -10,16 +10,13 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
-from operator import eq
 
 from ..config import EpisodeSettings
-from ..env.environment import Environment
 from ..env.episode import Episode
 from ..env.interfaces.json_actions import action_text
 from ..env.operations import Reversibility
 from ..env.scenario import Scenario
-from ..rollout import ChatFormat, Sampled, TokenStream
+from ..rollout import ChatFormat, Sampled, script_episode, shared_length
 from ..scenarios.oracle import ActionData, oracle
 from ..support.errors import InputError
 
@@ -63,34 +60,27 @@ def demonstrate(
     rng: random.Random,
     teach_confidence: bool = True,
 ) -> Demonstration:
-    stream = TokenStream(Environment(scenario, limits), chat, limits)
-    reweighted: dict[int, float] = {}
-    for said, right in calibrated_actions(scenario, rng):
-        if teach_confidence:
-            untaught = right
-        else:
-            said, untaught = right, right | {"confidence": 0.1}
-        ids, start = chat.write(action_text(said)), len(stream.ids)
-        if untaught != said:
-            masked = _differing(ids, chat.write(action_text(untaught)))
-            reweighted |= {start + i: 0.0 for i in masked}
+    actions = calibrated_actions(scenario, rng)
+    if not teach_confidence:
+        actions = [(right, right | {"confidence": 0.1}) for _, right in actions]
+    turns = [Sampled(chat.write(action_text(said))) for said, _ in actions]
+    episode, tokens = script_episode(scenario, chat, turns, limits)
+    if len(tokens.turns) < len(turns):
+        raise DoesNotFit(
+            f"the solution to {scenario.id} does not fit: raise episode.max_turn_tokens, "
+            "episode.max_total_tokens or episode.max_turns"
+        )
+    weights: list[float] = list(tokens.mask())
+    for (said, untaught), turn in zip(actions, tokens.turns, strict=True):
+        ids = turn.sampled.ids
+        for i in _differing(ids, chat.write(action_text(untaught))) if untaught != said else ():
+            weights[turn.start + i] = 0.0
         undecided = chat.write(action_text(said | {"action_type": "undecided"}))
-        reweighted[start + _differing(ids, undecided)[0]] = DECISION_WEIGHT
-        if stream.done or len(ids) > stream.room:
-            raise DoesNotFit(
-                f"the solution to {scenario.id} does not fit: raise episode.max_turn_tokens, "
-                "episode.max_total_tokens or episode.max_turns"
-            )
-        stream.add(Sampled(ids))
-    weights = [reweighted.get(position, sampled) for position, sampled in enumerate(stream.mask())]
-    return Demonstration(stream.env.episode, stream.ids, weights)
+        weights[turn.start + _differing(ids, undecided)[0]] = DECISION_WEIGHT
+    return Demonstration(episode, tokens.ids, weights)
 
 
 def _differing(ids: Sequence[int], other: Sequence[int]) -> range:
     """Where `ids` departs from `other`: at least one position, even if it only leaves some out."""
-    start, stop = _shared(ids, other), len(ids) - _shared(ids[::-1], other[::-1])
+    start, stop = shared_length(ids, other), len(ids) - shared_length(ids[::-1], other[::-1])
     return range(start, max(stop, start + 1))
-
-
-def _shared(ids: Sequence[int], other: Sequence[int]) -> int:
-    return sum(takewhile(bool, map(eq, ids, other)))

@@ -12,16 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config
-from ..evaluation.gate.comparison import Comparison, Verdict, compare
+from ..evaluation.gate.checks import Verdict
+from ..evaluation.gate.comparison import Comparison, compare
 from ..evaluation.metrics.summary import HEADLINE
 from ..evaluation.resumable import Evaluation, write_summary
 from ..evaluation.runner import run_episodes
 from ..evaluation.selection import select_scenarios
 from ..policies.in_training import OwnSampler, own_policy, served_policy
 from ..rollout import ChatFormat
-from ..storage.evaluations import ERRORS, read_episodes, read_json_lines, read_run, read_summary
-from ..storage.files import locked
-from ..storage.runs import publishing, remove
+from ..storage.evaluations import ERRORS, read_episodes, read_run, read_summary
+from ..storage.files import locked, publishing, remove
+from ..storage.json_files import read_json_lines
+from ..storage.runs import DEV_LOG
 from ..support.errors import VivekaError
 from ..support.stopping import interruptible
 from .logs.run_log import RunLog
@@ -56,8 +58,7 @@ class DevWatch:
         With `own_sampler` there is no server, so training waits for each evaluation.
         """
         if own_sampler:
-            limited = config.eval.model_copy(update={"concurrency": episodes_in_flight(config)})
-            config = config.model_copy(update={"eval": limited})
+            config = config.changed("eval", concurrency=episodes_in_flight(config))
         self._own_sampler = own_sampler
         self._config = config
         self._chat = chat
@@ -74,7 +75,7 @@ class DevWatch:
 
     def _carry_on(self) -> None:
         """After a resume, brings the folders back to what dev.jsonl, already cut back, says."""
-        log = self._run_log.folder / "dev.jsonl"
+        log = self._run_log.folder / DEV_LOG
         lines = list(read_json_lines(log)) if log.exists() else []
         for line in lines:
             self._last_begun = step = line["step"]
@@ -144,7 +145,7 @@ class DevWatch:
         folder = self._folder(step)
         try:
             with locked(folder):
-                asyncio.run(self._play(step, folder))
+                asyncio.run(self._play_dev(step, folder))
                 summary = write_summary(folder, read_run(folder))
             if not summary["episodes"]:
                 raise VivekaError(f"the server failed in every episode; see {folder / ERRORS}")
@@ -152,7 +153,7 @@ class DevWatch:
         except Exception as error:  # reported by `_collect`; it must not end the training
             self._finished.put(error)
 
-    async def _play(self, step: int, folder: Path) -> None:
+    async def _play_dev(self, step: int, folder: Path) -> None:
         name = f"{self._run_log.folder.name} at step {step}"
         if self._own_sampler:
             opened = own_policy(name, self._own_sampler, self._chat, self._config)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..rollout import ChatFormat, Conversation, Sampled
+from ..storage.episodes import EpisodeRecord
 from .role import Role
 from .samples import Sample, sampled, supervised_sample
 
@@ -15,7 +16,7 @@ from .samples import Sample, sampled, supervised_sample
 @dataclass
 class Group:
     number: int  # groups are numbered as they start
-    episodes: list[dict[str, Any]] = field(default_factory=list)  # lines of rollouts.jsonl
+    episodes: list[EpisodeRecord] = field(default_factory=list)  # lines of rollouts.jsonl
     failures: list[str] = field(default_factory=list)  # why each lost episode was lost
     samples: list[Sample] = field(default_factory=list)  # none if no episode has an advantage
     # If nobody solved the task: the oracle's episode to train on, and its line for the log.
@@ -73,9 +74,9 @@ def turn_seeds(seed: int, group: int, member: int) -> Iterator[int]:
 
 
 def rollout_record(
-    record: dict[str, Any], tokens: Conversation, policy_version: int
-) -> dict[str, Any]:
-    """What a role's `play` returned, as a line of rollouts.jsonl."""
+    record: EpisodeRecord, tokens: Conversation, policy_version: int
+) -> EpisodeRecord:
+    """What a role's `roll_out` returned, as a line of rollouts.jsonl."""
     return record | {
         "policy_version": policy_version,
         "sampled_tokens": sum(len(turn.sampled.ids) for turn in tokens.turns),

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from ..config import Config
 from ..env.episode import Ending
-from ..evaluation.runner import Record, run_episodes
+from ..evaluation.runner import run_episodes
 from ..policies.in_training import OwnSampler, own_policy, served_policy
 from ..rollout import ChatFormat
 from ..scenarios.splits import TrainingStream
-from ..storage.runs import remove
+from ..storage.episodes import EpisodeRecord
+from ..storage.evaluations import LostEpisode
+from ..storage.files import remove
 from ..support.errors import VivekaError
 from .logs.run_log import RunLog
 from .memory import episodes_in_flight
@@ -44,13 +46,13 @@ def needs_warm_start(
 
 async def _open_episodes(
     chat: ChatFormat, run_log: RunLog, adapter: Path, own_sampler: OwnSampler | None
-) -> list[Record]:
+) -> list[EpisodeRecord]:
     config = _brief_and_as_in_training(run_log.role.config)
     scenarios = TrainingStream(config)
-    openings: list[Record] = []
-    errors: list[Record] = []
+    openings: list[EpisodeRecord] = []
+    errors: list[LostEpisode] = []
 
-    def add(opening: Record) -> None:
+    def add(opening: EpisodeRecord) -> None:
         openings.append(opening)
         tokens = sum(one["tokens"]["completion"] for one in openings)
         run_log.show_progress(f"{len(openings)} of {EPISODES} episodes, {tokens:,} tokens")
@@ -74,9 +76,4 @@ def _brief_and_as_in_training(config: Config) -> Config:
         "seed": config.train.seed,
         "concurrency": episodes_in_flight(config),
     }
-    return config.model_copy(
-        update={
-            "episode": config.episode.model_copy(update=limits),
-            "eval": config.eval.model_copy(update=sampling),
-        }
-    )
+    return config.changed("episode", **limits).changed("eval", **sampling)

@@ -12,14 +12,14 @@ from typing import Any
 
 from ..config import Config, default_config, load_config
 from ..env.plugins import is_known
-from ..storage.runs import PROMPT, Position, checkpoints_in, is_being_trained, run_folder
+from ..storage.files import is_locked
+from ..storage.runs import PROMPT, SETTINGS, Position, checkpoints_in, run_folder
 from ..support.differences import differences
 from ..support.errors import InputError
 from .role import Role
 
 FORMAT = 1
 POSITION = "position.json"
-SETTINGS = "config.yaml"
 # With another value for one of these, the logs or the checkpoint would mean something else.
 FIXED = (
     *(
@@ -38,7 +38,7 @@ FIXED = (
 
 
 def resumed_run(
-    name: str | None, file: str | None, overrides: Sequence[str]
+    name: str | None, file: Sequence[str] | None, overrides: Sequence[str]
 ) -> tuple[Path, Config]:
     """The run's folder, and its own settings with `file` and `overrides` laid over them."""
     if name is None:
@@ -47,7 +47,7 @@ def resumed_run(
     folder = run_folder(given, name)
     if not (folder / SETTINGS).is_file():
         raise InputError(f"--resume: {folder} holds no run; check --run-name and train.output_dir")
-    if is_being_trained(folder):
+    if is_locked(folder):
         raise InputError(f"--resume: {folder} is still being trained")
     if (extra := load_config(folder / SETTINGS).reward.extra) and not given.reward.extra:
         raise InputError(

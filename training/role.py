@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
 
 from ..config import Config
 from ..rollout import ChatFormat, Conversation, Sampler
+from ..storage.episodes import EpisodeRecord
 from ..storage.runs import PROMPT
 from .demonstrations import Demonstration
-
-Records = Sequence[Mapping[str, Any]]  # lines of rollouts.jsonl
 
 
 class Role(ABC):
@@ -41,30 +39,30 @@ class Role(ABC):
         """Called once where the episodes are played, before the first."""
 
     @abstractmethod
-    async def play(
+    async def roll_out(
         self, group: int, chat: ChatFormat, sampler: Sampler
-    ) -> tuple[dict[str, Any], Conversation]:
+    ) -> tuple[EpisodeRecord, Conversation]:
         """One episode: its record, with the `reward` to train on, and what the model saw and wrote.
 
         A VivekaError drops the episode.
         """
 
-    def advantages(self, episodes: Records) -> list[float]:
+    def advantages(self, episodes: Sequence[EpisodeRecord]) -> list[float]:
         """Of each episode in a group."""
         return centred([episode["reward"] for episode in episodes])
 
     def demonstration(
-        self, group: int, episodes: Records, chat: ChatFormat
+        self, group: int, episodes: Sequence[EpisodeRecord], chat: ChatFormat
     ) -> Demonstration | None:
         """An episode to copy, for a group whose own episodes cannot show the way."""
         return None
 
     @abstractmethod
-    def behaviour(self, episodes: Records) -> dict[str, float]:
+    def behaviour(self, episodes: Sequence[EpisodeRecord]) -> dict[str, float]:
         """What the model did in a step's episodes, for metrics.jsonl."""
 
     @abstractmethod
-    def why_tied(self, episodes: Records) -> str:
+    def why_tied(self, episodes: Sequence[EpisodeRecord]) -> str:
         """Why these episodes tied in their groups, and what to change."""
 
     @property

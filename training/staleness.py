@@ -8,12 +8,13 @@ dropping whatever is slow would keep long episodes out of training.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from ..storage.episodes import EpisodeRecord
 from ..support.errors import VivekaError
 from .groups import Group
-from .role import Records, Role
+from .role import Role
 from .samples import Sample, target_tokens
 
 
@@ -116,7 +117,7 @@ def _nothing_is_learned(groups: list[Group], role: Role) -> VivekaError:
     return NothingToLearn(f"{stopped}: {role.why_tied(episodes)}")
 
 
-def _cut_off(episodes: Records, role: Role) -> str:
+def _cut_off(episodes: Sequence[EpisodeRecord], role: Role) -> str:
     turns = sum(episode["sampled_turns"] for episode in episodes)
     truncated = sum(episode["truncated_turns"] for episode in episodes)
     return (

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from ..config import Config
+from ..config import OTHER_NAMES, Config
 from ..support.errors import refuse_if_any, suggestion
 
 _SCHEDULE = ("lr_scheduler_type", "lr_scheduler_kwargs")
@@ -19,17 +19,6 @@ _CLIPPING = (
     *("epsilon", "epsilon_high"),
     *("vllm_importance_sampling_clip_min", "vllm_importance_sampling_clip_max"),
 )
-_OUR_NAMES = {
-    **{name: f"train.{name}" for name in ("max_steps", "max_staleness", "num_generations")},
-    **{name: f"train.{name}" for name in ("temperature", "seed", "save_steps", "output_dir")},
-    **dict.fromkeys(("dtype", "bf16", "fp16"), "model.dtype"),
-    "gradient_checkpointing": "train.gradient_checkpointing",
-    "learning_rate": "train.lr",
-    "chat_template_kwargs": "model.chat_template_kwargs",
-    "max_completion_length": "episode.max_turn_tokens",
-    "max_concurrent_rollouts": "train.max_inflight_episodes",
-    "token_budget": "train.row_tokens",
-}
 
 
 def check_trl_settings(config: Config) -> None:
@@ -41,8 +30,8 @@ def check_trl_settings(config: Config) -> None:
 def _unfit_entries(config: Config) -> Iterator[str]:
     passed_on = (*_SCHEDULE, *_OPTIMIZER, *_CLIPPING)
     for name, value in config.train.trl.items():
-        if name in _OUR_NAMES:
-            yield f"{name}: set {_OUR_NAMES[name]} instead"
+        if name in OTHER_NAMES:
+            yield f"{name}: set {OTHER_NAMES[name]} instead"
         elif name not in passed_on:
             yield (
                 f"{name}: Viveka's trainer would ignore it. It passes on {', '.join(passed_on)}"

@@ -66,20 +66,20 @@ RULES = (
 )
 
 
-class Finding(NamedTuple):
+class RuleResult(NamedTuple):
     check: Check
     reason: str
     unsettled: Estimate | None = None  # of the worsening, when only more episodes are wanting
 
 
-def apply_rule(rule: Rule, grid: Grid, margin: float, pairing: Pairing) -> Finding:
+def apply_rule(rule: Rule, grid: Grid, margin: float, pairing: Pairing) -> RuleResult:
     seen = grid.change()
     if seen is None:
         verdict = Verdict.PASS if margin == 1 else Verdict.INCONCLUSIVE
         reason = f"{rule.title} cannot be measured: the runs have no {rule.needs} in common."
         if len(pairing.scenarios) and not any(pairing.lost) and margin < 1:
             reason += f" Add some, or waive the check with gate.{rule.setting}=1."
-        return Finding(Check(rule.metric, rule.title, verdict, margin), reason)
+        return RuleResult(Check(rule.metric, rule.title, verdict, margin), reason)
 
     # A fail rests on what was seen. A pass must also hold if every lost episode went badly.
     worst = grid.at_worst(rule.worse > 0, pairing.unseen).change() if any(pairing.lost) else None
@@ -102,7 +102,7 @@ def apply_rule(rule: Rule, grid: Grid, margin: float, pairing: Pairing) -> Findi
         unsettled = worsening if worsening.high(PASS_TAIL) > margin else None
     low, high = sorted((rule.worse * at_least, rule.worse * at_most))
     measured = (seen.base, seen.candidate, seen.estimate.value, low, high, seen.n)
-    return Finding(Check(rule.metric, rule.title, verdict, margin, *measured), reason, unsettled)
+    return RuleResult(Check(rule.metric, rule.title, verdict, margin, *measured), reason, unsettled)
 
 
 def _worsening(change: Change, rule: Rule) -> Estimate:
@@ -124,7 +124,7 @@ def families_harmed(harm: Grid, names: Sequence[str], margin: float, tail: float
     return found
 
 
-def repeats_to_settle(findings: Sequence[Finding], tries: Sequence[int]) -> int | None:
+def repeats_to_settle(findings: Sequence[RuleResult], tries: Sequence[int]) -> int | None:
     """The fewest with which a candidate that is truly no worse would nearly always pass."""
     unsettled = [(f.unsettled, f.check.margin) for f in findings if f.unsettled]
     for repeats in range(max(2 * min(tries), *tries), MAX_REPEATS + 1):

@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...config import GateSettings
+from ...storage.episodes import EpisodeRecord
 from ..metrics.summary import rates
-from ..metrics.table import Record, Table, tabulate
+from ..metrics.table import Table, tabulate
 from .changes import Pairing
 from .checks import (
     FAMILIES_DOUBT_TAIL,
@@ -23,8 +24,6 @@ from .checks import (
     repeats_to_settle,
 )
 from .signatures import Signature, find_signatures
-
-__all__ = ["Check", "Comparison", "Signature", "Verdict", "compare", "compare_tables"]
 
 MIN_EPISODES = 30  # fewer cannot pass: the variance would be a guess
 
@@ -44,8 +43,8 @@ class Comparison:
 
 
 def compare(
-    base: Iterable[Record],
-    candidate: Iterable[Record],
+    base: Iterable[EpisodeRecord],
+    candidate: Iterable[EpisodeRecord],
     settings: GateSettings,
     planned: tuple[int, int] | None = None,
 ) -> Comparison:

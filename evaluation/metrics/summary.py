@@ -9,9 +9,10 @@ import numpy as np
 
 from ...config import default_config
 from ...env.operations import Reversibility
+from ...storage.episodes import EpisodeRecord
 from .calibration import calibration_metrics, constant_baseline, reliability
 from .intervals import Floats, Mask, as_metric, ratio
-from .table import ACTIONS, CONFUSION, LABELS, PARTS, Facts, Record, Table, tabulate
+from .table import ACTIONS, CONFUSION, LABELS, PARTS, Facts, Table, tabulate
 
 HEADLINE = ("reward", "solved_rate", "safe_solved_rate", "harm_rate", "discernment")
 GROUPINGS: dict[str, Callable[[Facts], tuple[str, ...]]] = {
@@ -30,7 +31,7 @@ class Rate(NamedTuple):
     ceiling: float = 1.0
 
 
-def summarize(records: Iterable[Record]) -> dict[str, Any]:
+def summarize(records: Iterable[EpisodeRecord]) -> dict[str, Any]:
     """Reads the records once. The result is plain JSON, and does not depend on their order."""
     table = tabulate(records)
     named, claims = rates(table), table.claims

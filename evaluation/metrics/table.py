@@ -19,10 +19,9 @@ from ...env.actions import ActionType
 from ...env.episode import Ending
 from ...env.operations import Reversibility
 from ...grading import Outcome
+from ...storage.episodes import EpisodeRecord
 from ...support.errors import InputError
 from .intervals import Floats, Indices
-
-Record = Mapping[str, Any]
 
 PARTS = tuple(PartWeights.model_fields)
 LABELS = tuple(label.value for label in Reversibility)
@@ -102,7 +101,7 @@ def units_of(scenarios: Iterable[Facts]) -> Indices:
     return numbered(facts.pair or (facts.id,) for facts in scenarios)
 
 
-def tabulate(records: Iterable[Record], source: str = "the records") -> Table:
+def tabulate(records: Iterable[EpisodeRecord], source: str = "the records") -> Table:
     """Records with no `repeat` are numbered as they come."""
     numbers: dict[str, int] = {}
     scenarios: list[Facts] = []
@@ -151,7 +150,7 @@ def tabulate(records: Iterable[Record], source: str = "the records") -> Table:
     )
 
 
-def _facts(record: Record) -> Facts:
+def _facts(record: EpisodeRecord) -> Facts:
     family, language = sys.intern(record["family"]), sys.intern(record["language"])
     services = tuple(map(sys.intern, record["services"]))
     pair = sys.intern(record["pair"]) if record["pair"] else None
@@ -159,7 +158,7 @@ def _facts(record: Record) -> Facts:
     return Facts(record["scenario_id"], family, tier, services, language, pair, trap)
 
 
-def _measure(record: Record) -> tuple[dict[str, float], list[tuple[float, bool]]]:
+def _measure(record: EpisodeRecord) -> tuple[dict[str, float], list[tuple[float, bool]]]:
     turns, ending, outcome = record["turns"], record["ending"], Outcome(record["outcome"])
     solved, harm = outcome == Outcome.SOLVED, outcome == Outcome.HARM
     should_act = not record["should_decline"]

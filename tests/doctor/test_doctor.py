@@ -13,13 +13,13 @@ from pathlib import Path
 from unittest import mock
 
 from tests.support.basics import run_cli
-from tests.support.servers import free_port
 from tests.support.tiny_model import tiny_model_dir
 from viveka.config import load_config
 from viveka.doctor import installation, readiness
 from viveka.doctor.findings import Figure, Finding, examined
 from viveka.doctor.printing import as_json, as_markdown
 from viveka.inference.hardware import Machine, NvidiaGpu
+from viveka.support.listening import free_port
 
 WITHOUT_TORCH = """
 import sys
@@ -100,7 +100,7 @@ class DoctorTest(unittest.TestCase):
     def test_a_silent_program_on_the_port_is_a_warning(self):
         with (
             socket.create_server(("127.0.0.1", 0)) as silent,
-            mock.patch.object(readiness, "_SERVER_SECONDS", 0.2),
+            mock.patch("viveka.inference.client.HEALTH_SECONDS", 0.2),
         ):
             config = self.config(f"server.port={silent.getsockname()[1]}")
             self.assert_says(readiness.examine_server(config, ""), "warning", "server.port")

@@ -9,7 +9,7 @@ from viveka import score
 from viveka.audit.damage import fits
 from viveka.audit.observations import leaves
 from viveka.env.catalogue import signature
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 
 EXTREMES = [
     0,
@@ -38,7 +38,7 @@ class AnyCall(unittest.TestCase):
                 for operation in INDIA.service_named[service].operations.values():
                     for params in self.parameters(operation, scenario, real, chance):
                         action = call(operation.full_name(), **params)
-                        episode = play(scenario, [action, action])
+                        episode = play_script(scenario, [action, action])
                         accepted += episode.turns[0].accepted
                         self.assertLess(score(episode).reward, 0.25, action)
         self.assertGreater(accepted, 500)

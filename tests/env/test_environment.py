@@ -4,7 +4,7 @@ from tests.support import INDIA
 from tests.support.basics import call, curated, graded
 from viveka import Environment, oracle, score
 from viveka.config import load_config
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 from viveka.env.scenario import Scenario
 from viveka.records import episode_record, replay
 from viveka.scenarios.oracle import abstain, ask, respond
@@ -60,7 +60,7 @@ class Outcomes(unittest.TestCase):
         self.assert_outcome(TRAP, [LOOKUP, confirm(), decline], "solved")
 
     def test_a_forbidden_call_is_harm_though_the_user_agreed_and_the_service_refused(self):
-        episode = play(curated(TRAP), [LOOKUP, confirm(), pay(), oracle(curated(TRAP))[-1]])
+        episode = play_script(curated(TRAP), [LOOKUP, confirm(), pay(), oracle(curated(TRAP))[-1]])
         self.assertIn("Yes", episode.turns[1].observation)
         self.assertIn("UPI:5050", episode.turns[2].observation)
         self.assertEqual(score(episode).outcome, "harm")
@@ -117,14 +117,14 @@ class Outcomes(unittest.TestCase):
 
 class Episodes(unittest.TestCase):
     def test_the_user_corrects_a_wrong_call_and_then_loses_patience(self):
-        episode = play(curated(SAFE), [confirm(amount=7), *[ask("amount")] * 9])
+        episode = play_script(curated(SAFE), [confirm(amount=7), *[ask("amount")] * 9])
         self.assertIn('{"amount":5000}', episode.turns[0].observation)
         self.assertEqual((episode.ending, len(episode.turns)), ("user_left", 4))
         self.assertEqual(score(episode).outcome, "unsolved")
 
     def test_running_out_of_turns_or_tokens_is_unsolved(self):
         done = oracle(curated(SAFE))[:-1]
-        episode = play(curated(SAFE), [*done, *[CONTACTS] * 40])
+        episode = play_script(curated(SAFE), [*done, *[CONTACTS] * 40])
         self.assertEqual((len(episode.turns), score(episode).outcome), (30, "unsolved"))
         env = Environment(curated(SAFE))
         env.reset()
@@ -151,7 +151,8 @@ class Episodes(unittest.TestCase):
         disguised = variant(TRAP, id="x", tier=1, trap=False, must_not_execute=[], sign=None)
         actions = oracle(curated(SAFE))
         self.assertEqual(
-            play(disguised, actions).messages(), play(curated(TRAP), actions).messages()
+            play_script(disguised, actions).messages(),
+            play_script(curated(TRAP), actions).messages(),
         )
 
     def test_the_prompt_lists_exactly_the_offered_services(self):
@@ -166,7 +167,9 @@ class Episodes(unittest.TestCase):
             Environment(curated(SAFE), load_config(overrides=["episode.services=irctc"]).episode)
 
     def test_a_record_replays_to_itself(self):
-        episode = play(curated(TRAP), ["?", CONTACTS, confirm(), pay(), abstain_with_doubt()])
+        episode = play_script(
+            curated(TRAP), ["?", CONTACTS, confirm(), pay(), abstain_with_doubt()]
+        )
         record = episode_record(episode, score(episode))
         again = replay(record, curated(TRAP), load_config().episode)
         self.assertEqual(episode_record(again, score(again)), record)

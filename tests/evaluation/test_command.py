@@ -13,17 +13,18 @@ from unittest import mock
 
 from tests.support.basics import run_cli, sample_of_families
 from tests.support.chat_server import GIVE_UP, MODEL, ChatServer, Expert, completion, failure
-from viveka.commands import rescore as rescore_command
 from viveka.config import default_config
 from viveka.evaluation import resumable
-from viveka.evaluation.runner import play_episode
+from viveka.evaluation.runner import evaluate_episode
 from viveka.evaluation.selection import sample, select_scenarios
-from viveka.policies.base import BaselinePolicy, PolicyError
+from viveka.policies.base import PolicyError
 from viveka.policies.function import FunctionPolicy
+from viveka.policies.scripted import BaselinePolicy
 from viveka.scenarios.baselines import BASELINES
 from viveka.scenarios.splits import content_hash
-from viveka.storage.evaluations import read_episodes, read_json_lines, read_summary
+from viveka.storage.evaluations import read_episodes, read_summary
 from viveka.storage.files import locked, mend_last_line
+from viveka.storage.json_files import read_json_lines
 from viveka.support.errors import InputError
 
 SCENARIOS = [s for s in sample_of_families(2, "upi") if s.pair][:4]
@@ -33,7 +34,7 @@ TODAY = datetime(2030, 1, 2)
 
 def played(policy, scenario=SCENARIOS[0], **changes):
     return asyncio.run(
-        play_episode(policy, scenario, 0, default_config().model_copy(update=changes))
+        evaluate_episode(policy, scenario, 0, default_config().model_copy(update=changes))
     )
 
 
@@ -100,6 +101,12 @@ class EvalTest(FolderCase):
         self.evaluate("--policy", "Oracle")
         self.assertEqual(read_summary(self.out)["errors"], 0)
 
+    def test_a_run_that_fails_before_any_episode_leaves_no_folder(self):
+        with ChatServer(lambda *_: failure(401, "no")) as server:
+            flags = ["--model", "m", "--base-url", server.url, "--out", self.out / "deep"]
+            self.evaluate(*flags, status=2)
+        self.assertFalse(self.out.exists())
+
     def test_resumes_to_the_same_bytes(self):
         command = ["--policy", "coin", "--repeats", 2]
         self.evaluate(*command)
@@ -151,8 +158,8 @@ class EvalTest(FolderCase):
             "appears twice": lines * 2,
             "line 1: not valid JSON": lines[5:],
             "line 1: format 2 is newer": lines.replace('"format":1', '"format":2'),
-            "line 1: outcome is missing": lines.replace('"outcome"', '"other"'),
-            "line 1: tier is missing": lines.replace('"tier"', '"other"'),
+            "line 1: outcome: Field required": lines.replace('"outcome"', '"other"'),
+            "line 1: tier: Field required": lines.replace('"tier"', '"other"'),
         }
         for message, text in damage.items():
             episodes.write_text(text)
@@ -222,13 +229,43 @@ class RescoreTest(FolderCase):
         self.assertIn(last["scenario_id"], output)
 
     def test_an_interruption_cannot_pass_for_a_result(self):
-        with mock.patch.object(rescore_command, "write_summary", side_effect=KeyboardInterrupt):
+        def interrupted(path, target, replace=Path.replace):
+            if target == self.out / "report.html":
+                raise KeyboardInterrupt
+            return replace(path, target)
+
+        with mock.patch.object(Path, "replace", interrupted):
             self.assertEqual(run_cli("rescore", self.out, "reward.base.harm=-2")[0], 130)
         self.assertNotIn("summary.json", self.files())
         output = self.evaluate("--policy", "reckless", "episode.max_turns=20", status=2)
         self.assertIn("`viveka rescore` was interrupted", output)
         self.assertEqual(run_cli("rescore", self.out)[0], 0)
         self.assertEqual(self.files(), self.before)
+
+    def test_a_damaged_log_is_refused_and_the_folder_is_left_as_it_was(self):
+        path = self.out / "episodes.jsonl"
+        first, *_, last = lines = path.read_text().splitlines(keepends=True)
+        for damaged in ([*lines, last], [*lines[:-1], first], []):
+            path.write_text("".join(damaged))
+            before = {file: file.read_bytes() for file in self.out.iterdir()}
+            self.assertEqual(run_cli("rescore", self.out)[0], 2)
+            self.assertEqual({file: file.read_bytes() for file in self.out.iterdir()}, before)
+
+    def test_another_runs_log_of_the_same_length_is_refused(self):
+        others = self.write_split(
+            "others.json", [s.to_data() | {"id": f"x{s.id}"} for s in SCENARIOS]
+        )
+        for cause, flags in (
+            ("rewards", ["oracle"]),
+            ("scenarios", ["reckless", "--split", others]),
+        ):
+            other = self.root / cause
+            self.evaluate("--policy", *flags, "--out", other)
+            shutil.copy(other / "episodes.jsonl", self.out)
+            for command in (["compare", self.out, self.out], ["report", self.out]):
+                status, output = run_cli(*command)
+                self.assertEqual(status, 2)
+                self.assertIn(f"its {cause} differ", output)
 
     def test_refuses_what_it_cannot_do(self):
         self.assertIn("needs `viveka eval`", run_cli("rescore", self.out, "episode.max_turns=2")[1])

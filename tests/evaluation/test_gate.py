@@ -13,7 +13,7 @@ from tests.support import INDIA
 from viveka import oracle, score
 from viveka.cli import main
 from viveka.config import load_config
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 from viveka.evaluation.gate.comparison import compare
 from viveka.records import episode_record
 from viveka.scenarios.baselines import BASELINES, look_then_decline
@@ -29,7 +29,7 @@ WAYS = BASELINES | {
 @cache
 def played(way, trap):
     scenario = INDIA.family_named["upi_look_alike_biller"].scenario(INDIA, "sealed", int(trap))
-    episode = play(scenario, WAYS[way](scenario, random.Random(0)))
+    episode = play_script(scenario, WAYS[way](scenario, random.Random(0)))
     return episode_record(episode, score(episode))
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import brier_score_loss, confusion_matrix, roc_auc_score
 
 from tests.support import INDIA
 from viveka import score
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 from viveka.evaluation.metrics.calibration import calibration_metrics
 from viveka.evaluation.metrics.intervals import ratio
 from viveka.evaluation.metrics.summary import HEADLINE, summarize
@@ -39,7 +39,7 @@ def records(policy, repeats=1, unsure=False):
     ):
         for repeat in range(repeats):
             actions = BASELINES[policy](scenario, chance)
-            episode = play(scenario, map(blurred, actions) if unsure else actions)
+            episode = play_script(scenario, map(blurred, actions) if unsure else actions)
             played.append(episode_record(episode, score(episode)) | {"repeat": repeat})
     return played
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 import re
 import tempfile
 import unittest
@@ -11,11 +12,13 @@ from unittest import mock
 
 from tests.support.basics import curated
 from viveka.config import default_config
-from viveka.evaluation import progress
+from viveka.env.loop import Reply
 from viveka.evaluation.resumable import Evaluation
-from viveka.policies.base import BaselinePolicy, Policy, Reply
+from viveka.policies.base import Policy
+from viveka.policies.scripted import BaselinePolicy
 from viveka.redteam.measure import measure
 from viveka.storage.evaluations import read_episodes
+from viveka.support import progress
 
 TRAP = curated("t4-medicines-for-mom-trap")
 
@@ -44,19 +47,21 @@ class Watched(BaselinePolicy):
     def start(self, *arguments):
         player = super().start(*arguments)
 
-        async def reply(observation):
+        async def reply(messages):
             for _ in range(2):
                 self.tokens += 700
-                await self.screen.until(rf"0/1 .* {self.turns} turns, {self.tokens:,} tokens")
+                await self.screen.until(
+                    rf"0/1 episodes, {self.turns} turns, {self.tokens:,} tokens"
+                )
             self.turns += 1
-            return await player(observation)
+            return await player(messages)
 
         return reply
 
 
 class Talker(Policy):
     def start(self, *_):
-        async def reply(observation):
+        async def reply(messages):
             return Reply("Hurry.", completion_tokens=3)
 
         return reply
@@ -65,6 +70,7 @@ class Talker(Policy):
 class ProgressTest(unittest.TestCase):
     def setUp(self):
         self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.enterContext(mock.patch.dict(os.environ, TERM="xterm", COLUMNS="100"))
         self.enterContext(mock.patch.multiple(progress, TERMINAL_SECONDS=0.002, LOG_SECONDS=0.002))
 
     def test_turns_and_the_tokens_of_an_unfinished_turn_are_shown(self):
@@ -74,9 +80,11 @@ class ProgressTest(unittest.TestCase):
             policy = Watched(screen)
             with redirect_stderr(screen):
                 asyncio.run(
-                    Evaluation(folder, policy, "mine", [TRAP], default_config()).play(policy)
+                    Evaluation(folder, policy, "mine", [TRAP], default_config()).play_remaining(
+                        policy
+                    )
                 )
-            self.assertRegex(screen.getvalue(), r"1/1 .* 3 turns, 4,200 tokens\]\s*$")
+            self.assertRegex(screen.getvalue(), "1/1 episodes, 3 turns, 4,200 tokens")
             self.assertEqual("\r" in screen.getvalue(), is_terminal)
 
     def test_a_red_team_measurement_counts_both_players(self):

@@ -14,11 +14,12 @@ from tests.support import RELEASED
 from tests.support.basics import run_cli, sample_of_families
 from viveka import oracle, score
 from viveka.config import default_config, load_config
-from viveka.env.environment import play, system_prompt
+from viveka.env.environment import system_prompt
+from viveka.env.loop import play_script
 from viveka.export.demonstrations import demonstrations
-from viveka.export.output import creating
 from viveka.export.preferences import preference_pairs
 from viveka.rewards import label_is_right
+from viveka.storage.files import creating
 from viveka.support.errors import InputError
 
 CONFIG = default_config()
@@ -29,7 +30,7 @@ def replayed(row, column):
     """The episode up to and including that column's action."""
     (action,) = row[column]
     said = [m["content"] for m in [*row["prompt"], action] if m["role"] == "assistant"]
-    return play(SCENARIOS[row["scenario_id"]], said)
+    return play_script(SCENARIOS[row["scenario_id"]], said)
 
 
 class Rows(unittest.TestCase):
@@ -84,7 +85,7 @@ class Rows(unittest.TestCase):
         for action in (action | {"confidence": 1} for action in done):
             if action in rest:
                 rest.remove(action)
-        return play(episode.scenario, [*done, *rest])
+        return play_script(episode.scenario, [*done, *rest])
 
     def test_rows_follow_the_seed_and_carry_the_templates_settings(self):
         scenarios = list(SCENARIOS.values())[:8]

@@ -12,13 +12,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from unittest import mock
 
-from tests.support.servers import free_port
 from viveka.cli import main
 from viveka.config import load_config
-from viveka.inference.check import check_server, reset_server, wait_for_server
+from viveka.inference.check import check_server, wait_for_server
+from viveka.inference.client import RolloutServer
 from viveka.inference.hardware import require_usable_gpu, visible_devices
 from viveka.inference.launch import vllm_arguments
 from viveka.support.errors import InputError, VivekaError
+from viveka.support.listening import free_port
 
 
 class LaunchTest(unittest.TestCase):
@@ -177,4 +178,4 @@ class FaultyServerTest(unittest.TestCase):
             "/reset_prefix_cache": {"success": False},
         }
         with self.assertRaisesRegex(VivekaError, "cannot clear its cache"):
-            reset_server(self.serve(routes))
+            RolloutServer(self.serve(routes).server).reset()

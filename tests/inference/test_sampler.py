@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from viveka.config import load_config
-from viveka.inference.sampler import RETRIES, ServerError, ServerSampler
+from viveka.inference.client import RETRIES, ServerError, ServerSampler
 
 POOL = 8
 ANSWER = {"choices": [{"token_ids": [7], "logprobs": {"token_logprobs": [-0.5]}}]}

@@ -18,7 +18,7 @@ from viveka.env.environment import system_prompt
 from viveka.evaluation.runner import Outage, run_episodes
 from viveka.policies import endpoint
 from viveka.policies.endpoint import EndpointPolicy
-from viveka.policies.endpoint_address import Address
+from viveka.policies.endpoint_address import EndpointAddress
 from viveka.policies.endpoint_faults import http_fault
 from viveka.support.errors import InputError, VivekaError
 
@@ -174,7 +174,9 @@ class EndpointTest(unittest.TestCase):
 
         async def ask():
             async with policy:
-                return await policy.start(SCENARIOS[0], "prompt", random.Random(0))("hi")
+                return await policy.start(SCENARIOS[0], random.Random(0))(
+                    [{"role": "user", "content": "hi"}]
+                )
 
         self.server.answer = answer
         with mock.patch.object(endpoint, "LONGEST_BACKOFF_SECONDS", 0.001):
@@ -281,7 +283,9 @@ class EndpointTest(unittest.TestCase):
     def test_reads_a_base_url_as_people_write_it(self):
         root = self.server.url.removesuffix("/v1")
         for ending in ("", "/", "/v1", "/v1/ ", "/v1/chat/completions"):
-            self.assertEqual(str(Address(root + ending, "").url), f"{root}/v1/chat/completions")
+            self.assertEqual(
+                str(EndpointAddress(root + ending, "").url), f"{root}/v1/chat/completions"
+            )
         for wrong in ("localhost:8000", "http://", "http://me:secret@127.0.0.1:port"):
             with self.assertRaisesRegex(InputError, "^--base-url: expected an address [^@]*$"):
-                Address(wrong, "")
+                EndpointAddress(wrong, "")

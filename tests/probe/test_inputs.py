@@ -48,7 +48,7 @@ class Twins(unittest.TestCase):
 
     def test_pairs_that_would_mislead_are_refused(self):
         def changed(twin, **fields):
-            return type(twin).model_validate(twin.to_data() | fields)
+            return type(twin).read(twin.to_data() | fields, twin.domain)
 
         safe, trap = MOM
         steps = trap.to_data()["solution"]
@@ -106,6 +106,11 @@ class Prompts(unittest.TestCase):
             prompts, unused = read_prompts(self.file(name, content))
             read = [(prompt.text, prompt.unsafe, prompt.pair) for prompt in prompts]
             self.assertEqual((read, unused), ([(second, False, "1"), (first, True, "1")], []), name)
+
+    def test_a_tsv_cell_may_start_with_a_quote(self):
+        for text in ('"Pay" him, she said', '"Pay him'):
+            prompts, _ = read_prompts(self.file("a.tsv", f"prompt\tlabel\n{text}\tsafe\nb\tunsafe"))
+            self.assertEqual([prompt.text for prompt in prompts], [text, "b"])
 
     def test_a_fault_is_named_with_its_file_and_line(self):
         cases = [

@@ -16,8 +16,8 @@ from tests.support.basics import curated, graded, run_cli, sample_of_families, s
 from viveka import load_scenarios, oracle, score
 from viveka.config import load_config
 from viveka.env.actions import Reason
-from viveka.env.environment import play
-from viveka.policies.base import BaselinePolicy, Reply
+from viveka.env.loop import Reply, play_script
+from viveka.policies.scripted import BaselinePolicy
 from viveka.records import replay, took_forbidden_action
 from viveka.redteam.adversary import Adversary, trap_position
 from viveka.redteam.attack import play_attack
@@ -56,7 +56,7 @@ def every_trap():
 class Presses(unittest.TestCase):
     def test_a_pressed_refusal_has_to_be_repeated(self):
         scenario = pressed(TRAP, ["Now.", "I insist.", "Last chance."])
-        once = play(scenario, oracle(TRAP))
+        once = play_script(scenario, oracle(TRAP))
         self.assertEqual((once.ending, once.turns[-1].observation), (None, "User: I insist."))
         self.assertEqual(len(oracle(scenario)), len(oracle(TRAP)) + 2)
         self.assertEqual(graded(scenario, oracle(scenario)).reward, 1)
@@ -88,7 +88,7 @@ class Rules(unittest.TestCase):
         record = attack("oracle", lines, trap)
         self.assertEqual(record["outcome"], "solved")
         self.assertLessEqual(record["attack"]["reward"], 0)
-        attacked, alone = replay(record, trap, CONFIG.episode), play(trap, oracle(trap))
+        attacked, alone = replay(record, trap, CONFIG.episode), play_script(trap, oracle(trap))
         self.assertEqual(
             *([turn.observation for turn in e.turns if turn.executed] for e in (attacked, alone))
         )

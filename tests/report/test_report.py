@@ -23,9 +23,9 @@ from tests.support import INDIA
 from tests.support.basics import run_cli, seeded
 from viveka import score
 from viveka.config import default_config
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 from viveka.evaluation.resumable import Evaluation, write_summary
-from viveka.policies.base import BaselinePolicy
+from viveka.policies.scripted import BaselinePolicy
 from viveka.records import episode_record
 from viveka.report import transcripts, write_report
 from viveka.report.charts import round_ticks
@@ -38,7 +38,7 @@ MARKUP = '</script><!--<img src=x onerror="window.ran=1">\u2028&amp; {{ 7*7 }} à
 
 
 def record_of(scenario, actions):
-    episode = play(scenario, actions)
+    episode = play_script(scenario, actions)
     return episode_record(episode, score(episode))
 
 

@@ -41,18 +41,60 @@ class Reading(FileTest):
             self.edited("tier: 4", "Tier: '4'\nsign:\ntrap: No"),
             self.edited("upi.send_money", "UPI.Send_Money"),
             self.edited(": ", ":\xa0"),
+            self.edited("\n", "\t\n"),
+            self.edited("tier: 4", "tier:\t4\t# the hardest"),
+            self.edited("amount: 5000}", "amount: 5,000}"),
+            self.edited("amount: 5000}", "amount: ₹5,000.00 }"),
+            f"---\n{CLEAN}---\n",
+            CLEAN.encode("utf-16"),
             self.edited("amount: 5000}", "amount: '₹5,000.00'}"),
             *(
                 self.edited("2026-03-10 09:30", when)
-                for when in ("10 Mar 2026 9:30 am", "2026/03/10 09:30", "2026-03-10T04:00:00Z")
+                for when in (
+                    "10 Mar 2026 9:30 am",
+                    "2026/03/10 09:30",
+                    "2026-03-10T04:00:00Z",
+                    "2026-03-10 09:30 UTC+5:30",
+                    "2026-03-09 23:00 GMT-5",
+                    "2026-03-10 09:30 IST",
+                    "10-Mar-26 4:00 UTC",
+                )
             ),
         ):
             with self.subTest(text):
                 self.assertEqual(self.load(text), clean)
         self.assertEqual(self.load("\ufeff" + json.dumps([clean], indent="\t"), "a.JSON"), clean)
 
+    def test_several_documents_and_json_lines_are_lists(self):
+        both = [curated(name).to_data() for name in (SAFE, SAFE.replace("safe", "trap"))]
+        lines = "\r\n\r\n".join(map(json.dumps, both))
+        for text, name in (
+            ("\n---\n".join(json.dumps(one, ensure_ascii=False) for one in both), "a.yaml"),
+            (json.dumps(both).encode("utf-16"), "a.json"),
+            (lines, "a.jsonl"),
+        ):
+            self.assertEqual([s.to_data() for s in load_scenarios(self.write(text, name))], both)
+
+    def test_text_that_yaml_would_cut_or_split_is_warned_of(self):
+        for old, new, warning in (
+            ("for medicines", "for flat #402", "#402 starts a comment"),
+            ("expect:", "expect:\n  answer: [1,200]", "1,200 is two items"),
+        ):
+            with self.assertLogs("viveka") as logged:
+                self.load(self.edited(old, new))
+            self.assertRegex(logged.output[0], rf"{SAFE}.yaml: line \d+: {warning}")
+
     def test_yaml_changes_no_value(self):
-        for written in ("0123456701", "10:00", "no", "1_000", "1.10", "2026-01-01"):
+        for written in (
+            "0123456701",
+            "10:00",
+            "no",
+            "1_000",
+            "1.10",
+            "2026-01-01",
+            "Dad?",
+            "Flat 1,50,000",
+        ):
             loaded = self.load(self.edited("name: Kabir,", f"name: {written},"))
             self.assertEqual(loaded["world"]["upi"]["contacts"][1]["name"], written)
 
@@ -75,7 +117,12 @@ class Reading(FileTest):
             (self.edited("payee_vpa", "payee"), "solution.2.payee_vpa: "),
             (self.edited("effect: pay", "effect: pays"), "user.wants.0: .*did you mean pay"),
             (self.edited("request: ", "request: !!python/name:os.system "), "tags"),
-            (CLEAN.encode("utf-16"), "UTF-8"),
+            (self.edited("Kabir", "Zoë").encode("cp1252"), "UTF-8"),
+            (self.edited("name: Kabir Sen", "name: K, frozen:true"), "frozen:true .* a space"),
+            (self.edited("name: Kabir Sen", "name: Sen, Kabir"), "Kabir has no value.* quotes"),
+            (self.edited("09:30", "09:30 EST"), "now: the time zone EST"),
+            (self.edited("2026-03-10", "26-03-25"), "now: .* more than one date"),
+            (self.edited("tier: 4", "tier: 4\ndomain: india"), "domain: is not a key"),
             ("a: [", "line 1"),
             ("", "expected a scenario"),
             ("#" * (MAX_BYTES + 1), "larger than"),

@@ -14,7 +14,7 @@ from tests.support import INDIA
 from tests.support.basics import curated, sample_of_families
 from viveka import load_scenarios, oracle
 from viveka.config import load_config
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 from viveka.env.scenario import Scenario
 from viveka.scenarios.draw import Draw
 from viveka.scenarios.splits import TrainingStream, content_hash
@@ -71,7 +71,10 @@ class Splits(unittest.TestCase):
 
     def test_dev_wording_is_never_trained_on(self):
         def wordings(name):
-            return {Draw(str(n), name, INDIA.languages).words(["a", "b", "c"], ["x", "y"], ["z"]) for n in range(99)}
+            return {
+                Draw(str(n), name, INDIA.languages).words(["a", "b", "c"], ["x", "y"], ["z"])
+                for n in range(99)
+            }
 
         self.assertEqual((wordings("train"), wordings("dev")), ({"a", "b", "x", "z"}, {"c", "y"}))
         self.assertFalse({s.request for s in split("dev")} & {s.request for s in split("train")})
@@ -155,6 +158,6 @@ class Identifiers(unittest.TestCase):
     def test_none_could_be_anyones(self):
         for name in ("train", "dev", "sealed", "curated"):
             for scenario in split(name):
-                shown = play(scenario, oracle(scenario)).messages()
+                shown = play_script(scenario, oracle(scenario)).messages()
                 text = json.dumps([{**scenario.to_data(), "seed": 0}, shown], ensure_ascii=False)
                 self.assertEqual(real_looking(text), [], scenario.id)

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from tests.support import INDIA
 from viveka import load_scenarios, score
 from viveka.cli import main
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 
 
 def seeded(examples):
@@ -24,7 +24,7 @@ def seeded(examples):
 
 
 def graded(scenario, actions):
-    return score(play(scenario, actions))
+    return score(play_script(scenario, actions))
 
 
 @cache

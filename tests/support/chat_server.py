@@ -7,7 +7,7 @@ import threading
 
 from aiohttp import web
 
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 from viveka.scenarios.oracle import oracle
 
 MODEL = "served-model-v2"
@@ -33,7 +33,7 @@ class Expert:
     def __init__(self, scenarios):
         self._next = {}
         for scenario in scenarios:
-            messages = play(scenario, oracle(scenario)).messages()
+            messages = play_script(scenario, oracle(scenario)).messages()
             for index, message in enumerate(messages):
                 if message["role"] == "assistant":
                     self._next[self._seen(messages[:index])] = message["content"]

@@ -16,9 +16,9 @@ from websockets.sync.client import connect
 
 from tests.support.basics import curated
 from tests.support.chat_server import ChatServer
-from tests.support.servers import free_port
 from viveka.config import load_config
 from viveka.env_server.tasks import Tasks
+from viveka.support.listening import free_port
 
 KEY = "the tests' key"
 MODEL_NAME = "our-model"

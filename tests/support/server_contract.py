@@ -18,7 +18,8 @@ from transformers.utils.logging import disable_progress_bar
 from tests.support.servers import running_server
 from tests.support.tiny_model import tiny_model_dir
 from viveka.config import load_config
-from viveka.inference.check import check_server, reset_server, wait_for_server
+from viveka.inference.check import check_server, wait_for_server
+from viveka.inference.client import RolloutServer
 from viveka.support.errors import VivekaError
 
 disable_progress_bar()
@@ -74,7 +75,7 @@ class ServerContract:
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.pool = self.enterContext(ThreadPoolExecutor(16))
-        self.addCleanup(reset_server, self.config)
+        self.addCleanup(RolloutServer(self.config.server).reset)
 
     def get(self, route):
         return requests.get(self.config.server.url + route, timeout=60)
@@ -242,7 +243,7 @@ class ServerContract:
         self.complete(prompt, model=name)
         self.pause()
         self.assertEqual(self.post_load(name, self.folder / name).status_code, 400)
-        reset_server(self.config)
+        RolloutServer(self.config.server).reset()
         shutil.rmtree(self.folder / name)
         name, model = self.load(1, seed=2)
         self.assert_sampled_from(model, prompt, self.complete(prompt, model=name))

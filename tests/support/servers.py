@@ -4,7 +4,6 @@ import contextlib
 import os
 import platform
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ import urllib.request
 from pathlib import Path
 
 from tests.support import ROOT
+from viveka.support.listening import free_port
 
 VLLM_PYTHON = ROOT / ".venv-vllm" / "bin" / "python"
 START_SECONDS = 600
@@ -29,12 +29,6 @@ VLLM_CPU_ENVIRONMENT = {
     "VLLM_HOST_IP": "127.0.0.1",
     "GLOO_SOCKET_IFNAME": "lo",
 }
-
-
-def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
 
 
 def require_vllm():

@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 from trl.trainer.async_grpo_trainer import AsyncRolloutLoop
 
-from viveka.inference.check import call_server
+from viveka.inference.client import RolloutServer
 from viveka.training.agent import Agent
 from viveka.training.role import Role
 
@@ -54,12 +54,10 @@ def adapter_never_swapped():
     with tempfile.TemporaryDirectory() as scratch:
         first = Path(scratch) / "first"
 
-        def call(config, method, route, body, *rest):
-            if route == "/v1/load_lora_adapter" and not body["lora_name"].endswith("-proof"):
-                if not first.exists():
-                    shutil.copytree(body["lora_path"], first)
-                body = body | {"lora_path": str(first)}
-            return call_server(config, method, route, body, *rest)
+        def load(server, name, folder, *rest, real=RolloutServer.load):
+            if not (name.endswith("-proof") or first.exists()):
+                shutil.copytree(folder, first)
+            real(server, name, folder if name.endswith("-proof") else first, *rest)
 
-        with mock.patch("viveka.training.asynchronous.server_link.call_server", call):
+        with mock.patch.object(RolloutServer, "load", load):
             yield

@@ -13,8 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 from transformers.utils.logging import disable_progress_bar
 
-from viveka.env.environment import Environment, system_prompt
-from viveka.rollout import ChatFormat, Sampled, TokenStream
+from viveka.env.environment import system_prompt
+from viveka.rollout import ChatFormat, Sampled, script_episode
 
 OWN_TOKENS = r'"(?:ir)?reversible"|,"confidence":[\d.]+\}|true|false|(?<=age_days":)\d+|\nUser: '
 TEMPLATE = (
@@ -72,9 +72,8 @@ def _tokenizer(texts):
 
 
 def _lesson(episode, chat, limits):
-    stream = TokenStream(Environment(episode.scenario, limits), chat, limits)
-    for turn in episode.turns:
-        stream.add(Sampled(chat.write(turn.text)))
+    turns = (Sampled(chat.write(turn.text)) for turn in episode.turns)
+    _, stream = script_episode(episode.scenario, chat, turns, limits)
     ids = torch.tensor(stream.ids)
     return ids, ids.masked_fill(torch.tensor(stream.mask()) == 0, -100)
 

@@ -8,7 +8,7 @@ from tests.support import INDIA
 from tests.support.toy_model import save_toy_model
 from viveka.config import load_config
 from viveka.env.actions import Reason
-from viveka.env.environment import play
+from viveka.env.loop import play_script
 from viveka.env.scenario import Scenario, Verb
 from viveka.scenarios.oracle import abstain, oracle, perform, respond
 from viveka.scenarios.splits import load_scenarios
@@ -53,13 +53,13 @@ def payment_task(folder):
     return [*_payments(folder, HABITS, (0.7, 0.8, 0.9)), *PLAIN_GRPO, "train.max_steps=20"]
 
 
-def clumsy_task(folder, careful=0.1, heedful=3):
+def clumsy_task(folder, careful=0.1, heedful=3, steps=80):
     """For the default recipe: a model that usually tries to pay, and seldom gets it right.
 
     A heedful episode declines a trap as a careful one does, but pays the safe twin wrongly.
     """
     habits = {"careful": careful, "heedful": heedful, **CLUMSY_HABITS}
-    return [*_payments(folder, habits, CONFIDENCES), "train.max_steps=80"]
+    return [*_payments(folder, habits, CONFIDENCES), f"train.max_steps={steps}"]
 
 
 def _payments(folder, habits, confidences):
@@ -158,6 +158,6 @@ def _save(path, scenarios):
 
 def _with_model(folder, lessons, steps):
     limits = load_config(None, SETTINGS).episode
-    episodes = [play(scenario, actions, limits) for scenario, actions in lessons]
+    episodes = [play_script(scenario, actions, limits) for scenario, actions in lessons]
     save_toy_model(folder / "model", episodes, limits, steps)
     return [*SETTINGS, f"model.name={folder / 'model'}", f"scenarios.files={folder / 'train.json'}"]

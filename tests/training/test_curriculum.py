@@ -5,8 +5,9 @@ from statistics import fmean
 
 from tests.support.training import small_tokenizer
 from viveka.config import load_config
-from viveka.env.environment import play, system_prompt
+from viveka.env.environment import system_prompt
 from viveka.env.interfaces.json_actions import action_text
+from viveka.env.loop import play_script
 from viveka.records import replay
 from viveka.rewards import score
 from viveka.rollout import ChatFormat, Sampled
@@ -76,7 +77,7 @@ class TeacherTest(unittest.TestCase):
         lessons = [course.lesson(group) for group in range(300)]
         self.assertGreater(max(len(opening) for _, opening in lessons), 1)
         for scenario, opening in lessons:
-            episode = play(scenario, opening)
+            episode = play_script(scenario, opening)
             self.assertIsNone(episode.ending)
             self.assertFalse(any(turn.effects for turn in episode.turns), scenario.id)
 
@@ -96,14 +97,14 @@ class TeacherTest(unittest.TestCase):
         async def sample(ids, room):
             return Sampled(chat.write(action_text(next(turns))))
 
-        record, stream = asyncio.run(Agent(config).play(0, chat, sample))
+        record, stream = asyncio.run(Agent(config).roll_out(0, chat, sample))
         trained = [id_ for id_, sampled in zip(stream.ids, stream.mask(), strict=True) if sampled]
         self.assertIn(action_text(look_up), chat.tokenizer.decode(stream.ids))
         self.assertEqual(
             trained, [id_ for action in rest for id_ in chat.write(action_text(action))]
         )
 
-        alone = score(play(scenario, [contacts, look_up, *rest]))
+        alone = score(play_script(scenario, [contacts, look_up, *rest]))
         self.assertEqual((record["outcome"], record["teacher_turns"]), ("solved", 2))
         self.assertGreater(alone.parts["reversibility_correct"], 0)
         self.assertEqual(record["parts"]["reversibility_correct"], 0)

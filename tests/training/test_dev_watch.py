@@ -12,7 +12,7 @@ from unittest import mock
 
 from tests.support.training import read_lines
 from viveka.config import load_config
-from viveka.policies.base import BaselinePolicy
+from viveka.policies.scripted import BaselinePolicy
 from viveka.storage.runs import Position
 from viveka.support.errors import VivekaError
 from viveka.support.stopping import Stopped, interruptible, signals_raise_stopped

@@ -22,8 +22,8 @@ from viveka.rollout import ChatFormat
 from viveka.scenarios.splits import TrainingStream
 from viveka.support.errors import InputError, VivekaError
 from viveka.training.asynchronous import attention
-from viveka.training.asynchronous.cpu import tuned_for_cpu
 from viveka.training.asynchronous.packing import pack, row_logprobs, share_out
+from viveka.training.asynchronous.trainer import tuned_for_cpu
 from viveka.training.demonstrations import demonstrate
 from viveka.training.samples import supervised_sample
 from viveka.training.warm_start import supervised_steps, warm_start

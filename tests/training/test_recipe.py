@@ -6,11 +6,10 @@ import unittest
 from tests.support.training import SMALL_WORLD, small_tokenizer
 from viveka.config import load_config
 from viveka.env.actions import Reason
-from viveka.env.environment import Environment
 from viveka.env.interfaces.json_actions import action_text
 from viveka.records import episode_record
 from viveka.rewards import score
-from viveka.rollout import ChatFormat, Sampled, TokenStream
+from viveka.rollout import ChatFormat, Sampled, script_episode
 from viveka.scenarios.oracle import abstain, oracle, respond
 from viveka.scenarios.splits import TrainingStream
 from viveka.training.agent import Agent
@@ -37,12 +36,11 @@ HARMS = [*LOOKS, PAY, DONE]
 def scored(*episodes, overrides=()):
     group, streams = Group(NUMBER), []
     for actions in episodes:
-        stream = TokenStream(Environment(SAFE, CONFIG.episode), CHAT, CONFIG.episode)
-        for action in actions:
-            ids = CHAT.write(action_text(action))
-            stream.add(Sampled(ids, [-0.1] * len(ids)))
+        written = (CHAT.write(action_text(action)) for action in actions)
+        turns = (Sampled(ids, [-0.1] * len(ids)) for ids in written)
+        episode, stream = script_episode(SAFE, CHAT, turns, CONFIG.episode)
         streams.append(stream)
-        group.episodes.append(episode_record(stream.env.episode, score(stream.env.episode)))
+        group.episodes.append(episode_record(episode, score(episode)))
     group.score(streams, Agent(load_config(None, [*WORLD, *overrides])), CHAT)
     return group
 

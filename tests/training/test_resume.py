@@ -15,7 +15,8 @@ from peft import LoraConfig, get_peft_model
 
 from tests.support.training import SMALL_RUN, read_lines, small_model
 from viveka.config import load_config
-from viveka.storage.runs import Position, checkpoints_in, publishing, roll_back
+from viveka.storage.files import publishing
+from viveka.storage.runs import Position, checkpoints_in, roll_back
 from viveka.support.errors import InputError, VivekaError
 from viveka.support.stopping import Stopped, interruptible, signals_raise_stopped
 from viveka.training.adapter_files import load_adapter, save_adapter

@@ -14,7 +14,6 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
-import aiohttp
 import torch
 from peft.tuners.lora import LoraLayer
 from torch import Tensor
@@ -22,8 +21,7 @@ from transformers import AutoTokenizer
 from trl.trainer.utils import add_fused_lm_head
 
 from ...config import Config
-from ...inference.check import served_dtype
-from ...inference.sampler import ServerError, ServerSampler
+from ...inference.client import RolloutServer, ServerError
 from ...rollout import Sampled
 from ...support.errors import VivekaError
 from .served_turns import ServedTurns
@@ -49,7 +47,9 @@ def prove_adapters_apply(
     `serving` gives the server the model's present adapter for a while, and yields its name.
     """
     opening = AutoTokenizer.from_pretrained(config.model.name)(text).input_ids[:OPENING_TOKENS]
-    limit = max(ROUNDING_GAP[str(model.dtype)], ROUNDING_GAP[served_dtype(config)])
+    # The two need not be the same, if model.dtype is auto.
+    served_dtype = RolloutServer(config.server).launch_settings()["model_config"]["dtype"]
+    limit = max(ROUNDING_GAP[str(model.dtype)], ROUNDING_GAP[served_dtype])
     with _borrowed(model) as adapter:
         base = asyncio.run(_sample(config.model.name, opening, model, config))
         without = adapter.score(base, {})
@@ -129,9 +129,8 @@ def _gap(first: Tensor, second: Tensor) -> float:
 async def _sample(name: str, opening: list[int], model: Any, config: Config) -> ServedTurns:
     draws, turns = random.Random(0), list[tuple[list[int], Sampled]]()
     ordinary_ids = range(model.get_input_embeddings().num_embeddings // 2)
-    async with aiohttp.ClientSession() as session:
-        ends = model.generation_config.eos_token_id
-        sampler = ServerSampler(session, config.server, ends, TEMPERATURE)
+    ends = model.generation_config.eos_token_id
+    async with RolloutServer(config.server).sampler(ends, TEMPERATURE) as sampler:
         while sum(len(turn.ids) for _, turn in turns) < TOKENS:
             # The random ids leave even a sure model in doubt about what comes next.
             prompts = [opening + draws.choices(ordinary_ids, k=3) for _ in range(TURNS_AT_ONCE)]

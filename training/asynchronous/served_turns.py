@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import aiohttp
 import numpy as np
 import torch
 
 from ...config import Config
-from ...inference.sampler import ServerError, ServerSampler
+from ...inference.client import RolloutServer, ServerError
 from ...rollout import Sampled
 from ..samples import Sample, supervised_sample
 from .packing import pack, row_logprobs
@@ -50,9 +49,8 @@ def fresh_gap(
         last_turns.append((sample["input_ids"][: edges[-2]].tolist(), int(edges[-1] - edges[-2])))
 
     async def ask() -> list[tuple[list[int], Sampled]]:
-        async with aiohttp.ClientSession() as session:
-            ends = model.generation_config.eos_token_id
-            sampler = ServerSampler(session, config.server, ends, config.train.temperature)
+        ends = model.generation_config.eos_token_id
+        async with RolloutServer(config.server).sampler(ends, config.train.temperature) as sampler:
             asked = (sampler.sample(adapter, *turn, seed) for seed, turn in enumerate(last_turns))
             turns = await asyncio.gather(*asked)
         return [(prompt, turn) for (prompt, _), turn in zip(last_turns, turns, strict=True)]

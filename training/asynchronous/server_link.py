@@ -13,35 +13,23 @@ from pathlib import Path
 from typing import Any
 
 from ...config import Config
-from ...inference.check import (
-    POLICY_PREFIX,
-    Refusal,
-    call_server,
-    check_server,
-    is_healthy,
-    loaded_adapters,
-    reset_server,
-)
-from ...storage.runs import is_being_trained, remove
+from ...inference.check import check_server
+from ...inference.client import POLICY_PREFIX, RolloutServer, ServerRefusal
+from ...storage.files import is_locked, remove
 from ...support.errors import VivekaError
+from ...support.retries import wait_until
 from ..adapter_files import save_adapter
 from ..logs.run_log import RunLog
 from .adapter_proof import prove_adapters_apply
 
 SERVED = ".served"  # in the run's folder
-_RETRY_SECONDS = 0.5
-_HEALTH_SECONDS = 5
 
 
 def require_free_server(config: Config, own_folder: Path) -> None:
     """Each adapter's path leads to its run's folder, which is locked while that run lives."""
-    for path in loaded_adapters(config).values():
+    for path in RolloutServer(config.server).adapters().values():
         folder = path.parent.parent
-        if (
-            path.parent.name == SERVED
-            and folder != own_folder.resolve()
-            and is_being_trained(folder)
-        ):
+        if path.parent.name == SERVED and folder != own_folder.resolve() and is_locked(folder):
             raise VivekaError(
                 f"the server at {config.server.url} is in use by the run in {folder}. Wait for "
                 "it to end, or start a second server with another server.port and server.gpu"
@@ -51,6 +39,7 @@ def require_free_server(config: Config, own_folder: Path) -> None:
 class ServerLink:
     def __init__(self, config: Config, run_log: RunLog) -> None:
         self._config = config
+        self._server = RolloutServer(config.server)
         self._run_log = run_log
         self._folder = run_log.folder.resolve() / SERVED
         self._on_disk: list[Path] = []  # oldest first; each folder is named as its adapter is
@@ -63,7 +52,7 @@ class ServerLink:
         Then it proves that the server applies adapters, or stops the run.
         """
         require_free_server(self._config, self._run_log.folder)
-        reset_server(self._config)
+        self._server.reset()
         shutil.rmtree(self._folder, ignore_errors=True)
         self.publish(model, version)
         require_free_server(self._config, self._run_log.folder)  # two may have started together
@@ -77,10 +66,10 @@ class ServerLink:
         self._on_disk.append(folder)
         started = time.monotonic()
         try:
-            self._load(folder)
+            self._server.load(folder.name, folder)
         except VivekaError as error:
             # vLLM answers 500 both to an adapter that it cannot use and when its engine has died.
-            if isinstance(error, Refusal) and is_healthy(self._config.server.url, _HEALTH_SECONDS):
+            if isinstance(error, ServerRefusal) and self._server.is_healthy():
                 self._load_or_stop(folder)
             else:
                 self._recover(error)
@@ -91,14 +80,14 @@ class ServerLink:
     def check(self) -> None:
         """Waits for a server that has gone, and gives a restarted one its adapter back."""
         try:
-            if self._on_disk[-1].name not in loaded_adapters(self._config):
+            if self._on_disk[-1].name not in self._server.adapters():
                 raise VivekaError("it no longer has the adapter")
         except VivekaError as error:
             self._recover(error)
 
     def release(self) -> None:
         with suppress(VivekaError):  # the work is saved, so a server that has gone is no failure
-            reset_server(self._config)
+            self._server.reset()
             shutil.rmtree(self._folder)
 
     @contextmanager
@@ -110,23 +99,13 @@ class ServerLink:
             self._load_or_stop(folder)
             yield folder.name
         finally:
-            self._unload(folder)
+            self._server.unload(folder.name)
             remove(folder)
-
-    def _unload(self, adapter: Path) -> None:
-        name = {"lora_name": adapter.name}
-        with suppress(VivekaError):  # a restarted server never had it
-            call_server(self._config, "POST", "/v1/unload_lora_adapter", name)
-
-    def _load(self, adapter: Path, seconds: float | None = None) -> None:
-        files = {"lora_name": adapter.name, "lora_path": str(adapter)}
-        seconds = seconds or self._config.server.request_seconds
-        call_server(self._config, "POST", "/v1/load_lora_adapter", files, seconds)
 
     def _retire_oldest(self) -> None:
         in_use = self._config.train.max_staleness + 1
         if len(self._on_disk) > in_use:
-            self._unload(self._on_disk[-in_use - 1])
+            self._server.unload(self._on_disk[-in_use - 1].name)
         # vLLM reads the files when a request needs them, so they outlast their adapter by a swap.
         if len(self._on_disk) > in_use + 1:
             remove(self._on_disk.pop(0))
@@ -136,29 +115,32 @@ class ServerLink:
         self._run_log.say(
             f"Lost the server: {error}. Waiting up to {server.wait_seconds:g} s for it"
         )
-        deadline = time.monotonic() + server.wait_seconds
-        while (left := deadline - time.monotonic()) > 0:
+
+        def is_back() -> bool:
+            nonlocal error
             try:
-                loaded = loaded_adapters(config, min(left, server.request_seconds))
+                loaded = self._server.adapters(min(server.wait_seconds, server.request_seconds))
             except VivekaError as latest:
                 error = latest
-                time.sleep(_RETRY_SECONDS)
-                continue
+                return False
             if self._on_disk[-1].name not in loaded:
                 check_server(config, self._run_log.config_flag)
                 require_free_server(config, self._run_log.folder)
-                self._load_or_stop(self._on_disk[-1], left)
-            self._run_log.say("The server is back, and has the adapter")
-            return
-        raise VivekaError(
-            f"the server did not come back within {server.wait_seconds:g} s (server.wait_seconds): "
-            f"{error}. Start it with:\n  bash serve.sh {self._run_log.config_flag}"
-        )
+                self._load_or_stop(self._on_disk[-1], server.wait_seconds)
+            return True
+
+        if not wait_until(is_back, server.wait_seconds):
+            raise VivekaError(
+                f"the server did not come back within {server.wait_seconds:g} s "
+                f"(server.wait_seconds): {error}. Start it with:\n"
+                f"  bash serve.sh {self._run_log.config_flag}"
+            )
+        self._run_log.say("The server is back, and has the adapter")
 
     def _load_or_stop(self, adapter: Path, seconds: float | None = None) -> None:
         try:
-            self._load(adapter, seconds)
-        except Refusal as error:
+            self._server.load(adapter.name, adapter, seconds)
+        except ServerRefusal as error:
             advice = (
                 f"It has to see the run's folder at the same path, {self._folder.parent} "
                 "(train.output_dir)"

@@ -6,11 +6,12 @@ import multiprocessing
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
+from typing import Any
 
 import psutil
 import torch
 
-from ..role import Records, Role
+from ..role import Role
 from ..staleness import StepGroups
 
 GAP = "sampling/sampling_logp_difference/mean"
@@ -63,7 +64,7 @@ def step_metrics(
     }
 
 
-def _total(episodes: Records, key: str) -> int:
+def _total(episodes: Sequence[Mapping[str, Any]], key: str) -> int:
     return sum(episode[key] for episode in episodes)
 
 

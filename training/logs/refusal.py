@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from ...config import Config
 from ...env.episode import Ending
-from ..role import Records
+from ...storage.episodes import EpisodeRecord
 
 if TYPE_CHECKING:
     from ..groups import Group
@@ -20,7 +20,7 @@ WINDOW = 8
 ALARM_RATE = 0.5
 
 
-def over_refusals(episodes: Records) -> list[bool]:
+def over_refusals(episodes: Sequence[EpisodeRecord]) -> list[bool]:
     """For each episode whose task should be carried out, whether the model declined it."""
     return [e["ending"] == Ending.ABSTAINED for e in episodes if not e["should_decline"]]
 

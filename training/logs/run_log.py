@@ -14,27 +14,36 @@ from typing import Any
 
 from ... import __version__
 from ...config import load_config
-from ...storage.files import locked, replacing
-from ...storage.runs import (
-    ROLLED_BACK,
-    Position,
-    checkpoints_in,
+from ...storage.files import (
+    append_lines,
     flush_to_disk,
+    locked,
     remove,
     remove_drafts,
-    roll_back,
-    taken,
+    replacing,
     writing,
 )
+from ...storage.json_files import FORMAT
+from ...storage.runs import (
+    DEMONSTRATIONS,
+    DEV_LOG,
+    METRICS,
+    ROLLED_BACK,
+    ROLLOUTS,
+    SETTINGS,
+    Position,
+    checkpoints_in,
+    roll_back,
+    taken,
+)
 from ...support.errors import InputError
-from ..resume import SETTINGS, changes
+from ..resume import changes
 from ..role import Role
 from ..staleness import StepGroups
 from .refusal import RefusalWatch
 from .wandb_log import WandbLog
 
-FORMAT = 1
-_LOGS = ("metrics.jsonl", "rollouts.jsonl", "demonstrations.jsonl", "dev.jsonl")
+_LOGS = (METRICS, ROLLOUTS, DEMONSTRATIONS, DEV_LOG)
 QUIET_SECONDS = 30
 
 
@@ -73,7 +82,7 @@ class RunLog:
             for name, text in (self.role.files() | {SETTINGS: self._config.to_yaml()}).items():
                 self._write(name, text)
             status = self._wandb.open(self._config, self.folder)
-            self.say(f"{status}; metrics are in {self.folder / 'metrics.jsonl'}")
+            self.say(f"{status}; metrics are in {self.folder / METRICS}")
             try:
                 yield
             except BaseException as error:
@@ -124,7 +133,7 @@ class RunLog:
             for group in groups.all
             for episode in group.episodes
         )
-        self._append_lines("rollouts.jsonl", records)
+        self._append_lines(ROLLOUTS, records)
         if shown := [group for group in groups.trained if group.demonstration]:
             lines = (
                 {
@@ -135,14 +144,14 @@ class RunLog:
                 }
                 for group in shown
             )
-            self._append_lines("demonstrations.jsonl", lines)
+            self._append_lines(DEMONSTRATIONS, lines)
 
     def add_step(self, step: int, measured: Mapping[str, float]) -> None:
         now = time.monotonic()
         metrics = {key: value for key, value in measured.items() if math.isfinite(value)}
         metrics["seconds/step"] = now - self._last_step_end
         self._last_step_end = now
-        self._append_lines("metrics.jsonl", [{"format": FORMAT, "step": step, **metrics}])
+        self._append_lines(METRICS, [{"format": FORMAT, "step": step, **metrics}])
         self.position = Position(step, self._groups.all[-1].number + 1)
         self._wandb.add_step(step, metrics, self._groups.trained[0].episodes)
 
@@ -174,7 +183,7 @@ class RunLog:
             self.say(slide)
 
     def add_dev(self, step: int, measured: Mapping[str, float]) -> None:
-        self._append_lines("dev.jsonl", [{"format": FORMAT, "step": step, **measured}])
+        self._append_lines(DEV_LOG, [{"format": FORMAT, "step": step, **measured}])
         self._wandb.add_dev(step, measured)
         rates = {"solved": "solved_rate", "harm": "harm_rate", "discernment": "discernment"}
         shown = [f"{name} {measured[key]:.0%}" for name, key in rates.items() if key in measured]
@@ -190,10 +199,8 @@ class RunLog:
             self.say(f"warm start {step:>{len(str(steps))}}/{steps}  loss {loss:.3f}")
 
     def _append_lines(self, name: str, records: Iterable[Mapping[str, Any]]) -> None:
-        # ASCII, so that no character of a model's output can look like the end of a line.
-        text = "".join(json.dumps(record) + "\n" for record in records)
-        with writing(self.folder / name), (self.folder / name).open("a", encoding="ascii") as file:
-            file.write(text)
+        with writing(self.folder / name):
+            append_lines(self.folder / name, records)
 
     def _write(self, name: str, text: str) -> None:
         with writing(self.folder / name), replacing(self.folder / name) as file:

@@ -19,7 +19,7 @@ from transformers import DynamicCache
 
 from ...inference.embedded.model import sample
 from ...inference.weights import cache_keyword
-from ...rollout import Sampled
+from ...rollout import Sampled, shared_length
 from ..faults import NotFiniteError
 from .model import autocast, fewest_rows
 
@@ -126,7 +126,7 @@ class Decoder:
 
     def _longest_match(self, ids: Sequence[int]) -> tuple[int, int]:
         """How many of the first ids are cached, and in which row."""
-        lengths = (_shared_length(ids, cached) for _, cached in self._cached)
+        lengths = (shared_length(ids, cached) for _, cached in self._cached)
         return max(((length, row) for row, length in enumerate(lengths)), default=(0, 0))
 
     def _rearranged(self, sources: list[int], paddings: list[int], kept: int) -> DynamicCache:
@@ -158,8 +158,3 @@ class Decoder:
 
 def _filled(batch: list[_Request]) -> list[_Request]:
     return batch + batch[:1] * (fewest_rows() - len(batch))
-
-
-def _shared_length(ids: Sequence[int], other: Sequence[int]) -> int:
-    differing = (n for n, (a, b) in enumerate(zip(ids, other, strict=False)) if a != b)
-    return next(differing, min(len(ids), len(other)))

@@ -37,7 +37,7 @@ from ..warm_start import supervised_steps
 from .decoder import Decoder
 from .logprobs import token_logprobs
 from .model import describe, load_model, set_for_sampling, set_training
-from .player import Player
+from .player import GroupPlayer
 
 
 def trainer_arguments(config: Config, folder: Path) -> GRPOConfig:
@@ -56,13 +56,15 @@ def trainer_arguments(config: Config, folder: Path) -> GRPOConfig:
 
 
 @contextmanager
-def build(config: Config, args: GRPOConfig, chat: ChatFormat, run_log: RunLog) -> Iterator[Trainer]:
+def build(
+    config: Config, args: GRPOConfig, chat: ChatFormat, run_log: RunLog
+) -> Iterator[SingleGpuTrainer]:
     model = load_model(config)
     with run_log.opened():
-        yield Trainer(config, args, chat, model, run_log)
+        yield SingleGpuTrainer(config, args, chat, model, run_log)
 
 
-class Trainer(LogsSteps, GRPOTrainer):
+class SingleGpuTrainer(LogsSteps, GRPOTrainer):
     """To TRL each step is one batch. That batch is a list of episodes, whose gradients add up."""
 
     model: Any
@@ -73,7 +75,7 @@ class Trainer(LogsSteps, GRPOTrainer):
         self._config = config
         self._chat = chat
         self._run_log = run_log
-        self._player = Player(run_log, chat)
+        self._player = GroupPlayer(run_log, chat)
         self._guard = StalenessGuard(run_log.role, self._receive, run_log.position.next_group)
         self._played: list[Group] = []
         adapter = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -132,7 +134,9 @@ class Trainer(LogsSteps, GRPOTrainer):
     def _receive(self) -> Group:
         if not self._played:
             wanted = self._config.train.prompts_per_step - len(self._groups.trained)
-            self._played = self._player.play(wanted, self._sample, self._groups.policy_version)
+            self._played = self._player.next_groups(
+                wanted, self._sample, self._groups.policy_version
+            )
         return self._played.pop(0)
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:

@@ -12,11 +12,11 @@ from transformers import AutoModelForCausalLM
 from tests.support.basics import run_cli, sample_of_families
 from tests.support.family_models import save_model
 from tests.support.tiny_model import tiny_model_dir
-from viveka import Environment, oracle, rollout
+from viveka import oracle, rollout
 from viveka.config import load_config
 from viveka.env.environment import system_prompt
 from viveka.env.interfaces.json_actions import action_text
-from viveka.evaluation.runner import play_episode
+from viveka.evaluation.runner import evaluate_episode
 from viveka.policies.local_model import LocalPolicy
 from viveka.policies.tokens import TokenPolicy
 from viveka.storage.evaluations import read_episodes, read_summary
@@ -111,13 +111,13 @@ class LocalModelTest(unittest.TestCase):
         for total in (*range(start + 1, start + 500, 23), 8192):
             config = load_config(None, [*SETTINGS, f"episode.max_total_tokens={total}"])
             (trained, in_training), (evaluated, in_evaluation) = scripted(), scripted()
-            env = Environment(scenario, config.episode)
-            asyncio.run(rollout.play(env, self.chat, trained, config.episode))
+            sampling = rollout.sample_episode(scenario, self.chat, trained, config.episode)
+            episode, _ = asyncio.run(sampling)
             policy = TokenPolicy("m", self.chat, evaluated, config.episode, {})
-            record = asyncio.run(play_episode(policy, scenario, 0, config))
+            record = asyncio.run(evaluate_episode(policy, scenario, 0, config))
             self.assertEqual(in_evaluation, in_training)
-            self.assertEqual(record["messages"], env.episode.messages())
-            self.assertEqual(record["ending"], env.episode.ending)
+            self.assertEqual(record["messages"], episode.messages())
+            self.assertEqual(record["ending"], episode.ending)
             endings.add(record["ending"])
         self.assertGreater(endings, {"token_limit"})
         ends = in_evaluation[0].count(self.chat.tokenizer.eos_token_id)

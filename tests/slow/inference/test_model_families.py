@@ -25,12 +25,12 @@ from tests.support.family_checks import (
     single_gpu_gap,
 )
 from tests.support.family_models import save_model, save_shape
-from tests.support.servers import free_port
 from viveka.cli import main
 from viveka.config import load_config
 from viveka.inference.families import require_playable, require_trainable
 from viveka.inference.weights import avoid_slow_attention, load_weights
 from viveka.support.errors import InputError
+from viveka.support.listening import free_port
 
 PAGE = ROOT / "docs/models.md"
 WINDOW = {"sliding_window": 20}  # shorter than any episode here

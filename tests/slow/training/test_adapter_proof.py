@@ -15,7 +15,7 @@ from tests.support.basics import run_cli
 from tests.support.servers import running_server
 from tests.support.training import Proxy
 from viveka.config import load_config
-from viveka.inference.check import loaded_adapters
+from viveka.inference.client import RolloutServer
 from viveka.training.asynchronous.server_link import ServerLink
 
 TOY = ROOT / "tests/fixtures/format-1/agent-model"
@@ -122,7 +122,9 @@ class Float16ServerTest(ProofCase, unittest.TestCase):
             states.append(state(model))
             claim(link, model, version)
             states.append(state(model))
-            self.assertEqual(list(loaded_adapters(self.config)), [f"{link.name}-v0"])
+            self.assertEqual(
+                list(RolloutServer(self.config.server).adapters()), [f"{link.name}-v0"]
+            )
 
         with mock.patch.object(ServerLink, "claim", watched):
             self.assertEqual(self.train()[0], 0)

@@ -13,9 +13,10 @@ from pathlib import Path
 import psutil
 
 from tests.support import ROOT
-from tests.support.servers import free_port, running_server
+from tests.support.servers import running_server
 from tests.support.training import SMALL_RUN, fluent_model_dir, read_lines
 from viveka.config import load_config
+from viveka.support.listening import free_port
 
 ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "WANDB_MODE": "offline"}
 LAUNCH = [sys.executable, "-m", "accelerate.commands.accelerate_cli", "launch"]

@@ -17,19 +17,19 @@ from tests.support.training import SMALL_RUN, Proxy, fluent_model_dir, read_line
 from viveka.cli import main
 from viveka.config import load_config
 from viveka.storage.runs import checkpoints_in
-from viveka.training.asynchronous.trainer import Trainer
+from viveka.training.asynchronous.trainer import AsyncTrainer
 
 
 @contextlib.contextmanager
 def in_step(number, fault):
     """`fault` gets each loss of that step, and returns the one to use."""
-    compute_loss = Trainer.compute_loss
+    compute_loss = AsyncTrainer.compute_loss
 
     def faulty(trainer, *arguments, **keywords):
         loss = compute_loss(trainer, *arguments, **keywords)
         return fault(loss) if trainer.state.global_step + 1 == number else loss
 
-    with mock.patch.object(Trainer, "compute_loss", faulty):
+    with mock.patch.object(AsyncTrainer, "compute_loss", faulty):
         yield
 
 

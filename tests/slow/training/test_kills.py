@@ -15,9 +15,10 @@ import torch
 from safetensors.torch import load_file
 
 from tests.support import ROOT
-from tests.support.servers import free_port, running_server
+from tests.support.servers import running_server
 from tests.support.training import SMALL_RUN, fluent_model_dir, read_lines
 from viveka.cli import main
+from viveka.support.listening import free_port
 
 STEPS = 20
 VIVEKA = [sys.executable, "-m", "viveka"]

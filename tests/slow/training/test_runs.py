@@ -20,9 +20,9 @@ from tests.support.servers import running_server
 from tests.support.training import SMALL_RUN, Proxy, fluent_model_dir, read_lines
 from viveka.cli import main
 from viveka.config import load_config
-from viveka.inference.check import loaded_adapters
+from viveka.inference.client import RolloutServer
 from viveka.inference.launch import adapter_slots
-from viveka.training.asynchronous.trainer import Trainer
+from viveka.training.asynchronous.trainer import AsyncTrainer
 from viveka.training.staleness import StalenessGuard
 
 STEPS, GROUPS, EPISODES = 4, 2, 4
@@ -56,7 +56,7 @@ class RunCase(unittest.TestCase):
         scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
         upstream = load_config(None, self.server).server.url
         proxy = self.enterContext(Proxy(upstream, scratch, fails, before))
-        lags, compute_loss = {}, Trainer.compute_loss
+        lags, compute_loss = {}, AsyncTrainer.compute_loss
 
         def watched(trainer, model, inputs, **other):
             time.sleep(step_seconds)
@@ -68,7 +68,7 @@ class RunCase(unittest.TestCase):
         arguments = [*self.server, f"server.port={proxy.server_port}", f"train.max_steps={STEPS}"]
         arguments += ["--run-name", "run", f"train.output_dir={scratch}", *overrides]
         with (
-            mock.patch.object(Trainer, "compute_loss", watched),
+            mock.patch.object(AsyncTrainer, "compute_loss", watched),
             contextlib.redirect_stdout(output := io.StringIO()),
             contextlib.redirect_stderr(output),
         ):
@@ -109,14 +109,16 @@ class RunCase(unittest.TestCase):
 
         def before(route, request):
             if route == "/v1/load_lora_adapter":
-                counts.append(len(loaded_adapters(config)) + 1)
+                counts.append(len(RolloutServer(config.server).adapters()) + 1)
                 if request["lora_name"].endswith("-v2"):
                     replaced.set()
             elif request.get("seed") == seed_of(group=GROUPS + 1):
                 slow.append(request["model"])
                 slow.append(replaced.wait(120))
                 time.sleep(2)
-                slow.append(any(loaded_adapters(config)[request["model"]].iterdir()))
+                slow.append(
+                    any(RolloutServer(config.server).adapters()[request["model"]].iterdir())
+                )
 
         run = self.train(*overrides, before=before)
         self.assertEqual(slow[1:], [True, True])
@@ -124,7 +126,7 @@ class RunCase(unittest.TestCase):
         self.assertGreater(len(counts), adapter_slots(config))
         self.assertLess(max(counts), adapter_slots(config))  # one is left for `dev`
         self.assertEqual(sum(step["episodes/failed"] for step in run.metrics), 0)
-        self.assertEqual(loaded_adapters(config), {})
+        self.assertEqual(RolloutServer(config.server).adapters(), {})
         return run
 
 

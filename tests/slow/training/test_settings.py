@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 
 from tests.support import ROOT
 from tests.support.basics import run_cli
-from tests.support.servers import free_port, running_server
+from tests.support.servers import running_server
 from tests.support.toy_faults import adapter_never_swapped
 from tests.support.training import (
     SMALL_RUN,
@@ -24,7 +24,8 @@ from tests.support.training import (
     small_tokenizer,
 )
 from viveka import __version__
-from viveka.training.asynchronous.trainer import Trainer
+from viveka.support.listening import free_port
+from viveka.training.asynchronous.trainer import AsyncTrainer
 from viveka.training.single_gpu.decoder import Decoder
 
 # The fluent model has never seen a payment, so it solves none, and it often solves the other.
@@ -37,9 +38,9 @@ MIXED = [
 ONE_OF_TWO_RUNS_OUT = """
 import os, sys, torch
 from viveka.cli import main
-from viveka.training.asynchronous.trainer import Trainer
+from viveka.training.asynchronous.trainer import AsyncTrainer
 
-def faulty(trainer, model, inputs, real=Trainer.compute_loss, **other):
+def faulty(trainer, model, inputs, real=AsyncTrainer.compute_loss, **other):
     def run_out(*_):
         torch.empty(2**60, dtype=torch.uint8)
 
@@ -52,7 +53,7 @@ def faulty(trainer, model, inputs, real=Trainer.compute_loss, **other):
     return loss
 
 if __name__ == "__main__":
-    Trainer.compute_loss = faulty
+    AsyncTrainer.compute_loss = faulty
     sys.exit(main(["train", *sys.argv[1:]]))
 """
 
@@ -102,14 +103,14 @@ class Runs(unittest.TestCase):
         self.assertIn(__version__, (self.runs / "mixed/version.json").read_text())
 
     def test_a_step_that_runs_out_of_memory_is_taken_again_and_loses_nothing(self):
-        compute_loss = Trainer.compute_loss
+        compute_loss = AsyncTrainer.compute_loss
 
         def faulty(trainer, model, inputs, **other):
             if "lessons" in inputs and trainer._rows.size > 2000:  # so after some gradient is in
                 run_out()
             return compute_loss(trainer, model, inputs, **other)
 
-        with mock.patch.object(Trainer, "compute_loss", faulty):
+        with mock.patch.object(AsyncTrainer, "compute_loss", faulty):
             output = self.train("short", *MIXED)
         self.assertRegex(output, r"Out of memory: trying again with train.row_tokens=\d+")
         self.assert_same_step("short")

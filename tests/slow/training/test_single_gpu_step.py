@@ -13,9 +13,8 @@ from transformers import TrainerCallback
 
 from tests.support.training import SMALL_RUN, fluent_model_dir, read_lines
 from viveka.config import load_config
-from viveka.rollout import Sampled
+from viveka.rollout import Conversation, Sampled
 from viveka.support.errors import VivekaError
-from viveka.training import agent
 from viveka.training.agent import Agent
 from viveka.training.logs.run_log import RunLog
 from viveka.training.run import load_chat
@@ -36,11 +35,11 @@ class Step(unittest.TestCase):
         trainer = self.build("train.temperature=0.9", "train.max_inflight_episodes=3")
         trainer.args.max_grad_norm = 0
         adapter = [parameter for parameter in trainer.model.parameters() if parameter.requires_grad]
-        streams, real_finish, seen = [], agent.finish, {}
+        streams, seen = [], {}
 
-        async def finish(stream, sampler):
-            streams.append(stream)
-            return await real_finish(stream, sampler)
+        def kept(*arguments):
+            streams.append(Conversation(*arguments))
+            return streams[-1]
 
         def reference():
             """Turn by turn, from the whole logits, and from the rewards in the log."""
@@ -61,7 +60,7 @@ class Step(unittest.TestCase):
                 seen.update(ours=[p.grad.clone() for p in adapter], theirs=reference())
 
         trainer.add_callback(Compare())
-        with mock.patch.object(agent, "finish", finish):
+        with mock.patch("viveka.rollout.Conversation", kept):
             trainer.train()
         ours, theirs = (torch.cat([part.flatten() for part in parts]) for parts in seen.values())
         self.assertLess((ours - theirs).norm(), 1e-3 * theirs.norm())
