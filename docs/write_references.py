@@ -18,7 +18,7 @@ _SETTING = re.compile(r"(?P<indent> *)(?P<key>\w+):(?P<value>.*?)(?:  # (?P<comm
 CONFIGURATION = """\
 # Configuration
 
-`config.yaml` holds every default. Each command lays each `--config FILE` over it in turn, and then any
+`config.yaml` holds every default. A command lays each `--config FILE` over it in turn, and then any
 `section.key=value` on the command line. A file needs only the keys that it changes, and an unknown
 key is refused with the nearest match.
 
@@ -34,8 +34,8 @@ A file that says `format: 1` keeps that format's defaults: no warm start, no dem
 16,384 tokens, and scenarios that do not follow `train.seed`. To take today's, write `format: 2` or
 leave the line out.
 
-A whole number may be written as `1e3` or `1,000`, an empty value as `null`, and a dtype as `bf16`. Files are
-read [as scenario files are](scenarios.md#how-files-are-read).
+A whole number may be written as `1e3` or `1,000`, an empty value as `null`, and a dtype as
+`bf16`. Files are read [as scenario files are](scenarios.md#how-files-are-read).
 
 Give `serve.sh` and `train.py` the same file and overrides. A command exits 0 when all is well, 1
 when a check, a gate or a run fails, and 2 for bad usage or input."""

@@ -216,7 +216,7 @@ class TaskList(unittest.TestCase):
             self.assertEqual({key for task in listed for key in task}, {"split", "index", "order"})
 
     def test_a_client_cannot_name_a_file_or_a_scenario(self):
-        folder = str(ROOT / "scenarios/curated")
+        folder = str(ROOT / "domains/india/curated")
         self.assertTrue(load_scenarios(folder))
         for route in ("reset", "viveka/tasks", "viveka/num_tasks"):
             response = usual().post(route, split=folder)
