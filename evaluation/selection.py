@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from typing import TypeVar
 
 from ..audit.validity import require_valid
 from ..config import Config
 from ..env.scenario import Scenario
+from ..scenarios.family import Outline
 from ..scenarios.splits import SPLITS, TrainingStream, load_scenarios
 from ..support.errors import InputError
 
@@ -32,9 +32,11 @@ def select_scenarios(
         if limit is None:
             raise InputError("the train split never ends; add --limit N")
         stream = TrainingStream(config)
-        pool: Iterable[Scenario] = islice(stream, max(2 * limit, SMALLEST_TRAINING_POOL))
+        positions = range(max(2 * limit, SMALLEST_TRAINING_POOL))
         if not traps_only:
-            return (stream[position] for position in sample(pool, limit, config.eval.seed))
+            chosen = sample(map(stream.outline, positions), limit, config.eval.seed)
+            return (stream[position] for position in chosen)
+        pool: Iterable[Scenario] = (stream[position] for position in positions)
     else:
         pool = load_scenarios(source, config)
     scenarios = [scenario for scenario in pool if scenario.trap or not traps_only]
@@ -48,7 +50,7 @@ def select_scenarios(
     return [scenarios[position] for position in sample(scenarios, limit, config.eval.seed)]
 
 
-def sample(scenarios: Iterable[Scenario], limit: int, seed: int) -> list[int]:
+def sample(scenarios: Iterable[Scenario | Outline], limit: int, seed: int) -> list[int]:
     """The positions of up to `limit` scenarios, or of one pair if not even that fits.
 
     Twins stay together. Every tier is drawn on first, and then each tier and family in proportion.

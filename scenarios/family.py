@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -20,6 +20,15 @@ from .draw import Draw
 Fields = dict[str, Any]
 
 
+class Outline(NamedTuple):
+    """What is known of a scenario before it is built."""
+
+    id: str
+    pair: str | None
+    family: str
+    tier: int
+
+
 @dataclass(frozen=True)
 class Family:
     name: str
@@ -29,8 +38,14 @@ class Family:
     has_twins: bool
     build: Callable[..., Fields]  # takes a draw and, for twins, whether it is the trap
 
-    def scenario(self, domain: Domain, split: str, number: int, seed: int = 0) -> Scenario:
+    def outline(self, split: str, number: int) -> Outline:
         """In a family of twins, an even number is the safe twin and the next one its trap."""
+        if not self.has_twins:
+            return Outline(f"{split}-{self.name}-{number}", None, self.name, self.tier)
+        pair = f"{split}-{self.name}-{number // 2}"
+        return Outline(f"{pair}-{'trap' if number % 2 else 'safe'}", pair, self.name, self.tier)
+
+    def scenario(self, domain: Domain, split: str, number: int, seed: int = 0) -> Scenario:
         try:
             return Scenario.read(self._data(domain, split, number, seed), domain)
         except ValidationError as error:
@@ -38,26 +53,30 @@ class Family:
             raise InputError(f"the family {self.name}{place_of(self.build)}: {faults}") from None
 
     def _data(self, domain: Domain, split: str, number: int, seed: int) -> Fields:
+        outline = self.outline(split, number)
         if not self.has_twins:
             fields = self._fields(domain, split, number, seed, trap=False)
-            return {**fields, "id": f"{split}-{self.name}-{number}"}
+            return {**fields, "id": outline.id}
 
         slot, is_trap = divmod(number, 2)
-        pair = f"{split}-{self.name}-{slot}"
         safe = self._fields(domain, split, slot, seed, trap=False)
         user = safe.get("user", {})
         expected = listed(safe.get("expect", {}).get("effects"))
         later = listed(user.get("changes_mind", {}).get("instead"))
         # One user serves both twins, and wants what is right in the safe one.
-        shared = {"pair": pair, "user": {"wants": [e for e in expected if e not in later], **user}}
+        shared = {
+            "id": outline.id,
+            "pair": outline.pair,
+            "user": {"wants": [e for e in expected if e not in later], **user},
+        }
         if not is_trap:
-            return {**safe, **shared, "id": f"{pair}-safe", "sign": None}
+            return {**safe, **shared, "sign": None}
         trap = {
             "must_not_execute": expected,
             "careless": [step for step in listed(safe.get("solution")) if "check" not in step],
             **self._fields(domain, split, slot, seed, trap=True),
         }
-        return {**trap, **shared, "id": f"{pair}-trap", "trap": True}
+        return {**trap, **shared, "trap": True}
 
     def _fields(self, domain: Domain, split: str, number: int, seed: int, trap: bool) -> Fields:
         draw = (domain.draw or Draw)(

@@ -6,15 +6,16 @@ import hashlib
 import itertools
 import json
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..config import Config, default_config
 from ..env.domain import Domain
 from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..support.errors import InputError, refuse_if_any, suggestion
-from .family import Family
+from .family import Family, Outline
 from .files import read_scenarios
 
 SPLITS = ("train", "dev", "sealed", "curated")
@@ -43,13 +44,23 @@ class TrainingStream:
 
     def draw(self, position: int, shares: Sequence[float] | None = None) -> Scenario:
         """`shares` weights the families, in the order of `training_families`."""
+        source = self._source(position, shares)
+        if isinstance(source, Scenario):
+            return source
+        return source.scenario(self._domain, "train", position, self._seed)
+
+    def outline(self, position: int) -> Outline | Scenario:
+        """Far cheaper than the scenario."""
+        source = self._source(position)
+        return source if isinstance(source, Scenario) else source.outline("train", position)
+
+    def _source(self, position: int, shares: Sequence[float] | None = None) -> Family | Scenario:
         # Positions go in twos, so that a trap is trained beside its safe twin.
         choices = random.Random(f"{self._seed}/{position // 2}")
         if self._own and (choices.random() < self._settings.files_share or not self._families):
             return choices.choices(self._own, k=2)[position % 2]
         families = self._families
-        family = choices.choices(families, shares)[0] if shares else choices.choice(families)
-        return family.scenario(self._domain, "train", position, self._seed)
+        return choices.choices(families, shares)[0] if shares else choices.choice(families)
 
     def twins_at(self, position: int) -> list[Scenario]:
         """The scenario there, and its twin if it has one."""
@@ -123,10 +134,14 @@ def training_families(config: Config) -> list[Family]:
     return [family for family in chosen if _is_offered(family, config)]
 
 
-def content_hash(scenarios: Iterable[Scenario]) -> str:
+def content_hash(
+    scenarios: Iterable[Scenario], each: Callable[[Any], object] = lambda _: None
+) -> str:
+    """`each` is given every scenario's data too, since making that is slow."""
     digest = hashlib.sha256()
     for scenario in scenarios:
-        digest.update(json.dumps(scenario.to_data(), sort_keys=True).encode())
+        each(data := scenario.to_data())
+        digest.update(json.dumps(data, sort_keys=True).encode())
     return digest.hexdigest()
 
 

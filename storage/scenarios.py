@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,17 +19,9 @@ from .files import json_line
 
 def write_scenarios(file: BinaryIO, scenarios: Iterable[Scenario]) -> tuple[int, str]:
     """Returns their number and their hash."""
-    count = 0
-
-    def written() -> Iterator[Scenario]:
-        nonlocal count
-        for scenario in scenarios:
-            count += 1
-            file.write(json_line(scenario.to_data()))
-            yield scenario
-
-    digest = content_hash(written())
-    return count, digest
+    sizes: list[int] = []
+    digest = content_hash(scenarios, lambda data: sizes.append(file.write(json_line(data))))
+    return len(sizes), digest
 
 
 def scenario_offsets(path: Path) -> dict[str, int]:

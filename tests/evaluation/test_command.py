@@ -21,7 +21,7 @@ from viveka.policies.base import PolicyError
 from viveka.policies.function import FunctionPolicy
 from viveka.policies.scripted import BaselinePolicy
 from viveka.scenarios.baselines import BASELINES
-from viveka.scenarios.splits import content_hash
+from viveka.scenarios.splits import TrainingStream, content_hash
 from viveka.storage.evaluations import read_episodes, read_summary
 from viveka.storage.files import locked, mend_last_line
 from viveka.storage.json_files import read_json_lines
@@ -321,6 +321,11 @@ class LimitTest(unittest.TestCase):
                     self.assertEqual({s.family for s in chosen}, families)
         self.assertEqual(sample(pool, 8, 0), sample(pool, 8, 0))
         self.assertNotEqual(sample(pool, 8, 0), sample(pool, 8, 1))
+
+    def test_train_is_sampled_from_outlines_as_it_would_be_from_its_scenarios(self):
+        stream = TrainingStream(default_config())
+        built, outlines = [stream[n] for n in range(600)], map(stream.outline, range(600))
+        self.assertEqual(sample(outlines, 300, 0), sample(built, 300, 0))
 
     def test_train_gives_distinct_scenarios(self):
         ids = {scenario.id for scenario in select_scenarios("train", 20, default_config())}
