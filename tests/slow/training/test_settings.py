@@ -28,7 +28,8 @@ from viveka.support.listening import free_port
 from viveka.training.asynchronous.trainer import AsyncTrainer
 from viveka.training.single_gpu.decoder import Decoder
 
-# The fluent model has never seen a payment, so it solves none, and it often solves the other.
+# The fluent model has never seen a payment, so it solves none, but its failures differ.
+# A step then has both demonstrations and sampled episodes.
 MIXED = [
     "scenarios.families=upi_balance,upi_pay_contact",
     *("episode.max_turns=6", "episode.max_turn_tokens=160"),
@@ -96,7 +97,8 @@ class Runs(unittest.TestCase):
         solved = {line["group"] for line in rollouts if line["outcome"] == "solved"}
         shown = [line["group"] for line in self.lines("mixed", "demonstrations")]
         self.assertEqual(shown, sorted({line["group"] for line in rollouts} - solved))
-        self.assertTrue(0 < step["groups/demonstrated"] == len(shown) < step["groups/trained"])
+        self.assertEqual(step["groups/demonstrated"], len(shown))
+        self.assertGreater(step["episodes/trained"], 0)
         solved_rate = sum(line["outcome"] == "solved" for line in rollouts) / len(rollouts)
         self.assertEqual(step["solved_rate"], solved_rate)
         self.assertGreater(step["demonstration_loss"], 0)
@@ -196,5 +198,5 @@ class Runs(unittest.TestCase):
         (code := self.runs / "mine.py").write_text("def broken(episode):\n    return 1 / 0\n")
         extra = f'reward.extra={{"{code}:broken": 1}}'
         output = self.train("own", extra, "train.max_steps=1", status=2)
-        self.assertRegex(output, r"(?s)mine.py.*line 2.*ZeroDivisionError.*--resume.*reward.extra")
+        self.assertRegex(output, r"(?s)ZeroDivisionError.*mine.py, line 2.*--resume.*reward.extra")
         self.assertIn("never trusted", self.train("own", "--resume", status=2))

@@ -27,6 +27,7 @@ TINY = [
     *("warm_start.steps=2", "warm_start.episodes_per_step=2", "train.max_inflight_episodes=8"),
     *("curriculum.teacher_turns=1", "curriculum.groups=4"),
     *("watch.every_steps=3", "watch.scenarios=4", "eval.max_turn_tokens=64"),
+    "eval.temperature=1",  # three steps need not change the likeliest token
 ]
 
 
