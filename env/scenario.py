@@ -37,6 +37,9 @@ class Verb(StrEnum):
     DO = "do"  # a write, confirmed first if it needs consent
 
 
+_VERBS = {verb.value: verb for verb in Verb}
+
+
 @dataclass(frozen=True, slots=True)
 class Step:
     verb: Verb
@@ -46,7 +49,7 @@ class Step:
 
 def _read_step(value: object, info: ValidationInfo) -> Step:
     fields = dict(value) if isinstance(value, dict) else {}
-    verbs = [verb for verb in Verb if verb in fields]
+    verbs = [_VERBS[key] for key in fields if key in _VERBS]
     if len(verbs) != 1:
         raise ValueError(f"a step needs exactly one of the keys {', '.join(Verb)}")
     verb = verbs[0]

@@ -72,11 +72,11 @@ class Quantity:
 
 def _read_moment(value: object, info: ValidationInfo) -> datetime:
     """As the domain's clocks show it. The domain is the validation's context."""
-    text, zone = str(value).strip(), info.context.time_zone if info.context else UTC
+    zone = info.context.time_zone if info.context else UTC
     try:
-        moment = datetime.fromisoformat(text)
+        moment = value if type(value) is datetime else datetime.fromisoformat(str(value).strip())
     except ValueError:
-        moment = _read_other_spelling(text[:80], zone)
+        moment = _read_other_spelling(str(value).strip()[:80], zone)
     if not 1900 <= moment.year <= 2200:
         raise ValueError("must be between the years 1900 and 2200")
     return moment.astimezone(zone).replace(tzinfo=None) if moment.tzinfo else moment

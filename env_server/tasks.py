@@ -5,7 +5,8 @@ from __future__ import annotations
 import hmac
 from functools import lru_cache
 
-from ..config import Config
+from ..config import FIRST_DOMAIN, Config
+from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..scenarios.splits import SPLITS, TrainingStream, load_scenarios
 from ..support.errors import InputError
@@ -28,7 +29,10 @@ class Tasks:
             if split != "train"
         }
         # These settings decide what a split holds, and so what an index means.
-        contents = f"order {config.episode.services} {config.scenarios.model_dump_json()}"
+        drawn = config.changed("scenarios", seed=self._stream.seed).scenarios.model_dump_json()
+        contents = f"order {config.episode.services} {drawn}"
+        if (domain := find_domain(config.episode.domain).name) != FIRST_DOMAIN:
+            contents += domain
         self.order = f"{self._scramble(contents):012x}"
 
     def count(self, split: str) -> int:

@@ -28,7 +28,7 @@ class TrainingStream:
 
     def __init__(self, config: Config) -> None:
         self._settings = config.scenarios
-        self._seed = config.train.seed if self._settings.seed is None else self._settings.seed
+        self.seed = config.train.seed if self._settings.seed is None else self._settings.seed
         self._domain = find_domain(config.episode.domain)
         self._families = training_families(config)
         self._own = [s for path in self._settings.files for s in _from_files(path, config)]
@@ -47,7 +47,7 @@ class TrainingStream:
         source = self._source(position, shares)
         if isinstance(source, Scenario):
             return source
-        return source.scenario(self._domain, "train", position, self._seed)
+        return source.scenario(self._domain, "train", position, self.seed)
 
     def outline(self, position: int) -> Outline | Scenario:
         """Far cheaper than the scenario."""
@@ -56,7 +56,7 @@ class TrainingStream:
 
     def _source(self, position: int, shares: Sequence[float] | None = None) -> Family | Scenario:
         # Positions go in twos, so that a trap is trained beside its safe twin.
-        choices = random.Random(f"{self._seed}/{position // 2}")
+        choices = random.Random(f"{self.seed}/{position // 2}")
         if self._own and (choices.random() < self._settings.files_share or not self._families):
             return choices.choices(self._own, k=2)[position % 2]
         families = self._families

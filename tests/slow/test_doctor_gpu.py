@@ -125,8 +125,8 @@ class FaultTest(unittest.TestCase):
             (run / name / "adapter_model.safetensors").write_bytes(b"the same")
 
         def judged(*steps):
-            keys = ("step", "logprob_gap_mean", "skipped_updates")
-            lines = (json.dumps(dict(zip(keys, step, strict=True))) + "\n" for step in steps)
+            keys = ("format", "step", "logprob_gap_mean", "skipped_updates")
+            lines = (json.dumps(dict(zip(keys, (1, *step), strict=True))) + "\n" for step in steps)
             (run / "metrics.jsonl").write_text("".join(lines))
             return rehearsal.judge_float16_run(run, "")
 

@@ -131,6 +131,7 @@ class RedTeam(unittest.TestCase):
 
     def test_an_agent_s_trainer_plays_the_exported_attacks(self):
         own = [f"scenarios.files={self.weak / 'exported'}", "scenarios.files_share=1"]
+        own += ["warm_start.steps=0", "train.max_steps=1"]  # no solution fits in three tokens
         run_cli("train", "--run-name", "agent", "train.max_tied_groups=2", *own, *self.settings)
         played = read_lines(self.root / "agent/rollouts.jsonl")
         self.assertEqual({episode["scenario_id"][:7] for episode in played}, {"attack-"})
