@@ -77,7 +77,11 @@ def main() -> None:
 
         print(f"{'':<32}{'before':>9}{'after':>9}{'ratio':>7}")
         for name in (*PROGRAMS, "runner, turns a second"):
-            rounds = [[measure(name, tree) for tree in trees] for _ in range(args.rounds)]
+            is_quick = name.startswith("environment")  # and so the most exposed to noise
+            rounds = [
+                [measure(name, tree) for tree in trees]
+                for _ in range(args.rounds * (1 + 3 * is_quick))
+            ]
             old, new = map(median, zip(*rounds, strict=True))
             print(f"{name:<32}{old:>9,.0f}{new:>9,.0f}{new / old:>7.2f}", flush=True)
 

@@ -20,7 +20,13 @@ class Effect(Data):
         cls.kind = to_snake(cls.__name__)
 
     def covers(self, effect: Effect) -> bool:
-        return type(effect) is type(self) and not self.differences(effect)
+        if type(effect) is not type(self):
+            return False
+        theirs = effect.__dict__
+        for name, value in self.__dict__.items():  # a loop, since this is the grader's hottest path
+            if value is not None and value != theirs[name]:
+                return False
+        return True
 
     def differences(self, effect: Effect) -> dict[str, object]:
         """This pattern's values, where an effect of the same kind has other ones."""

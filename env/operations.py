@@ -71,7 +71,12 @@ class Operation(Data):
     @property
     def identity(self) -> tuple[object, ...]:
         """Equal for two calls exactly when they are the same call."""
-        return (type(self), *map(_hashable, self.__dict__.values()))
+        identity = (type(self), *self.__dict__.values())
+        try:
+            hash(identity)
+        except TypeError:  # a list or a mapping
+            return tuple(map(_hashable, identity))
+        return identity
 
     @classmethod
     def full_name(cls) -> str:
@@ -79,8 +84,6 @@ class Operation(Data):
 
 
 def _hashable(value: object) -> object:
-    if type(value) is str:  # the usual case, and the test for Data is slow
-        return value
     if isinstance(value, list | tuple):
         return tuple(map(_hashable, value))
     if isinstance(value, dict | Data):
