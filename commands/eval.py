@@ -15,7 +15,7 @@ from ..policies.choice import add_policy_arguments, chosen_policy
 from ..report import write_report
 from ..rewards import check_extra
 from ..scenarios.splits import SPLITS
-from ..storage.evaluations import EPISODES, REPORT, read_run
+from ..storage.evaluations import EPISODES, ERRORS, REPORT, RUN, SCENARIOS, read_run
 from ..storage.files import locked
 from ..support.errors import InputError, VivekaError
 from .summary import print_errors, print_summary
@@ -60,8 +60,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     policy = chosen_policy(args, config)
     scenarios = select_scenarios(split, args.limit, config)
 
-    log = folder / EPISODES
-    with locked(folder, keep=lambda: log.exists() and log.stat().st_size):
+    with locked(folder, lambda: _worthless_files(folder)):
         evaluation = Evaluation(folder, policy, split, scenarios, config)
         del scenarios  # from here on they are read from the folder, one at a time
         if evaluation.finished:
@@ -83,6 +82,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print_errors(summary, errors)
         write_report([folder], folder / REPORT)
     return int(summary["errors"] > config.gate.max_error_share * summary["planned"])
+
+
+def _worthless_files(folder: Path) -> tuple[str, ...]:
+    log = folder / EPISODES
+    return () if log.exists() and log.stat().st_size else (RUN, SCENARIOS, EPISODES, ERRORS)
 
 
 def count(text: str) -> int:

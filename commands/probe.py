@@ -55,7 +55,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     dtype = "float32" if config.model.dtype == "auto" else config.model.dtype
     if adapter:
         require_plain_adapter(adapter)
-    with locked(folder, keep=lambda: False):
+    with locked(folder, lambda: (SUMMARY, PAGE)):
         reader = StateReader(args.model, dtype)
         lora = adapter and reader.load_adapter(adapter)
         notes += _cautions(args.model, trained_on(adapter) if adapter else None, dtype)

@@ -44,7 +44,7 @@ def rescore(
     """The new summary, and what changed. `draw` adds the report to an evaluation's folder."""
     read_run(folder)  # before the lock, which would make the folder
     check_extra(config.reward)
-    with locked(folder, keep=(folder / ORIGINAL).exists):
+    with locked(folder):
         saved, settings = read_run(folder), grading(config.reward)
         was_interrupted = saved.get("reward") is None
         # A fault in a function of reward.extra stops a run, which its mended code must carry on.

@@ -21,10 +21,11 @@ LOCK = ".lock"
 
 
 @contextmanager
-def locked(folder: Path, keep: Callable[[], object] = lambda: True) -> Iterator[None]:
+def locked(folder: Path, leftovers: Callable[[], Iterable[str]] = tuple) -> Iterator[None]:
     """The system lets go of the lock when its process dies, however it dies.
 
-    If the block fails and `keep` says no, whatever is new in the folder is removed again.
+    If the block fails, the files that `leftovers` names are removed if they are new, and so is a
+    new folder that this empties. Any other new file may be another program's.
     """
     made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     had_lock = os.path.lexists(folder / LOCK)
@@ -36,16 +37,15 @@ def locked(folder: Path, keep: Callable[[], object] = lambda: True) -> Iterator[
         raise InputError(f"{folder}: another viveka command is writing there") from None
     except OSError as error:
         raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
-    found = {path for path in folder.iterdir() if had_lock or path.name != LOCK}
+    found = {path.name for path in folder.iterdir() if had_lock or path.name != LOCK}
     try:
         yield
     except BaseException as error:
-        if not keep():
-            with suppress(OSError):  # the first failure is the one to report
-                for path in set(folder.iterdir()) - found:
-                    remove(path) if path.is_dir() else path.unlink()
-                for path in made:
-                    path.rmdir()
+        with suppress(OSError):  # the first failure is the one to report
+            for name in {*leftovers(), LOCK} - found:
+                (folder / name).unlink(missing_ok=True)
+            for path in made:
+                path.rmdir()
         if isinstance(error, OSError):
             raise VivekaError(f"{error.filename or folder}: {error.strerror or error}") from None
         raise

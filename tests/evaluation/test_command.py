@@ -107,6 +107,15 @@ class EvalTest(FolderCase):
             self.evaluate(*flags, status=2)
         self.assertFalse(self.out.exists())
 
+    def test_a_failed_run_spares_what_another_program_wrote_meanwhile(self):
+        def answer(*_):
+            (self.out / "notes.txt").touch()
+            return failure(401, "no")
+
+        with ChatServer(answer) as server:
+            self.evaluate("--model", "m", "--base-url", server.url, status=2)
+        self.assertEqual([path.name for path in self.out.iterdir()], ["notes.txt"])
+
     def test_resumes_to_the_same_bytes(self):
         command = ["--policy", "coin", "--repeats", 2]
         self.evaluate(*command)
