@@ -83,4 +83,5 @@ def demonstrate(
 def _differing(ids: Sequence[int], other: Sequence[int]) -> range:
     """Where `ids` departs from `other`: at least one position, even if it only leaves some out."""
     start, stop = shared_length(ids, other), len(ids) - shared_length(ids[::-1], other[::-1])
+    start = min(start, len(ids) - 1)  # a vocabulary with an unknown token can make the two alike
     return range(start, max(stop, start + 1))
