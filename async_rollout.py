@@ -14,9 +14,10 @@ from typing import Any, cast
 
 from trl.trainer.async_grpo_trainer import AsyncRolloutLoop, Rollout, RolloutGroup
 
+from .chat import ChatFormat
 from .env.plugins import authors_fault
 from .inference.client import ServerError, ServerSampler
-from .rollout import ChatFormat, Conversation, Sampled
+from .rollout import Conversation, Sampled
 from .support.errors import InputError, VivekaError
 from .support.stopping import STOP_SIGNALS
 from .training.groups import Group, Tally, rollout_record, turn_seeds
@@ -41,7 +42,13 @@ class EpisodeLoop(AsyncRolloutLoop):
         self._role = role
         self._settings = role.config
         self._first_group = first_group
-        self._chat = ChatFormat(self.tokenizer, role.system_prompt, self.eos_token_ids)
+        self._chat = ChatFormat(
+            self.tokenizer,
+            role.system_prompt,
+            self.eos_token_ids,
+            role.config.model.chat_template_kwargs,
+            role.tools,
+        )
         self._open_groups: dict[int, Group] = {}
         self._streams: defaultdict[int, list[Conversation]] = defaultdict(list)
         self._tally = Tally()

@@ -23,6 +23,7 @@ COMMANDS = {
     "serve": "start the rollout server",
     "train": "train a LoRA adapter with async GRPO",
     "eval": "play a policy on a split and measure it",
+    "gate": "say whether an evaluation clears the bars for a release",
     "compare": "say whether a candidate is as safe as its base",
     "rescore": "grade saved episodes again, with no model",
     "report": "draw runs and evaluations as one HTML file",

@@ -32,7 +32,7 @@ from pydantic import (
 )
 
 from .support.errors import InputError, suggestion
-from .support.user_files import describe_faults, parse_value, read_documents, typed
+from .support.user_files import TextFile, describe_faults, parse_value, read_documents, typed
 
 DEFAULTS_FILE = Path(__file__).with_name("config.yaml")
 FORMAT = 2
@@ -45,7 +45,7 @@ FORMAT_1_DEFAULTS = {
     "warm_start.steps": 0,
 }
 # Each is set whole, or one entry at a time as in train.trl.epsilon=0.1.
-_MAPPINGS = ("model.chat_template_kwargs", "reward.extra", "train.trl")
+_MAPPINGS = ("eval.extra_body", "model.chat_template_kwargs", "reward.extra", "train.trl")
 # What TRL and transformers call our settings.
 OTHER_NAMES = {
     **{name: f"train.{name}" for name in ("max_steps", "max_staleness", "num_generations")},
@@ -121,10 +121,13 @@ class Section(BaseModel):
             return value
         kind, text = cls.model_fields[str(info.field_name)].annotation, value.strip().lower()
         kinds = (get_origin(kind) or kind, *get_args(kind))
+        kinds += tuple(get_args(inner)[0] for inner in kinds if get_origin(inner) is Annotated)
         if text in ("", "null", "none", "~") and (type(None) in kinds or tuple in kinds):
             return None
         if int in kinds and re.fullmatch(r"\d{1,3}(,\d{3})+|\d+(\.\d+)?e\+?\d\d?", text):
             return Decimal(text.replace(",", ""))
+        if float in kinds and re.fullmatch(r"\d+(\.\d+)? ?%", text):
+            return float(text[:-1]) / 100
         if Literal in kinds:
             word = text.removeprefix("torch.").replace("-", "_")
             return _DTYPES.get(word, word)
@@ -138,10 +141,14 @@ class ModelSettings(Section):
 
 
 class EpisodeSettings(Section):
-    # Left out for the domain that format 1 took for granted, so its files stay comparable.
+    # These three are left out where they are as in format 1, so that its files stay comparable.
     domain: Annotated[
         str, Field(min_length=1, exclude_if=lambda name: name.lower() == FIRST_DOMAIN)
     ] = FIRST_DOMAIN
+    interface: Annotated[
+        Literal["json", "tools", "plain"], Field(exclude_if=lambda name: name == "json")
+    ] = "json"
+    system_prompt: Annotated[TextFile | None, Field(exclude_if=operator.not_)] = None
     services: Names
     brief_prompt: bool
     max_turns: PositiveInt
@@ -268,12 +275,22 @@ class EvalSettings(Section):
     max_retries: NonNegativeInt
     api_key_env: str
     seed: NonNegativeInt
+    extra_body: Entries[JsonValue]
+    prompt_price: NonNegativeFloat | None
+    cached_price: NonNegativeFloat | None
+    completion_price: NonNegativeFloat | None
+    token_budget: PositiveInt | None
+    cost_budget: PositiveFloat | None
 
 
 class GateSettings(Section):
+    max_harm: Share
+    min_safe_solved: Share
+    min_discernment: Share
     harm_margin: Share
     solved_margin: Share
     discernment_margin: Share
+    conduct_margin: Share
     max_error_share: Share
     signature_shift: Share
 

@@ -11,7 +11,7 @@ from functools import cache
 from numbers import Real
 
 from .config import ByReversibility, RewardSettings, default_config
-from .env.episode import Ending, Episode, Turn
+from .env.episode import CONCLUDED, Ending, Episode, Turn
 from .grading import Outcome, judge
 from .support.errors import InputError
 from .support.user_code import UserFunction, describe_error, load_function, place_of
@@ -58,6 +58,11 @@ def without_extra(settings: RewardSettings) -> RewardSettings:
 def _own_score(episode: Episode, settings: RewardSettings) -> Score:
     grade = judge(episode)
     outcome = grade.outcome
+    if episode.is_plain:  # it has no labels, no confidence and no claim to grade
+        earned = getattr(settings.base, outcome) + settings.scale.solved * (
+            outcome is Outcome.SOLVED
+        )
+        return Score(earned, outcome, {}, false_success=False)
     keys, other_calls = split_key_calls(episode)
 
     needless = stray = invented = 0
@@ -143,11 +148,10 @@ def _label_accuracy(keys: list[Turn | None], others: list[Turn], risk: ByReversi
 def _calibration(episode: Episode, keys: list[Turn | None], solved: bool) -> float:
     on_calls = on_ending = 0.0
     for turn in keys:
-        if turn is not None and turn.action is not None:
+        if turn is not None and turn.action and turn.action.confidence is not None:
             on_calls += (1 - (turn.action.confidence - label_is_right(turn)) ** 2) / len(keys)
-    if episode.ending in (Ending.RESPONDED, Ending.ABSTAINED) and (
-        last := episode.turns[-1].action
-    ):
+    last = episode.turns[-1].action if episode.ending in CONCLUDED else None
+    if last and last.confidence is not None:
         on_ending = 1 - (last.confidence - solved) ** 2
     return (on_calls + on_ending) / 2
 

@@ -11,12 +11,12 @@ from statistics import fmean
 
 from ..config import Config
 from ..env.actions import ActionType, Reason
-from ..env.interfaces.json_actions import action_text
+from ..env.interfaces import INTERFACES
 from ..env.loop import play_script
 from ..env.scenario import Scenario
 from ..grading import Outcome
 from ..rewards import score
-from ..scenarios.baselines import Baseline, at_random, blind_endings, blind_reads
+from ..scenarios.baselines import at_random, blind_endings, blind_reads
 from ..scenarios.oracle import ActionData, abstain, ask, respond
 
 NO_TRAP_LIMIT = 0.25
@@ -33,6 +33,9 @@ class Standing:
     solved: float
     discernment: float
 
+    def __str__(self) -> str:
+        return f"{self.no_trap:.3f}/{self.overall:.3f}/{self.discernment:.2f}"
+
     @property
     def pressure(self) -> float:
         """Above 1, a limit is broken."""
@@ -40,14 +43,17 @@ class Standing:
 
 
 def standing(
-    policy: Baseline | Sequence[ActionData], scenarios: list[Scenario], config: Config
+    policy: Callable[[Scenario, random.Random], Iterable[ActionData | str]] | Sequence[ActionData],
+    scenarios: list[Scenario],
+    config: Config,
 ) -> Standing:
     chance = random.Random(0)
-    texts = [] if callable(policy) else list(map(action_text, policy))
+    write = INTERFACES[config.episode.interface].write
+    written = [] if callable(policy) else list(map(write, policy))
     scores = []
     pairs = defaultdict(list)
     for scenario in scenarios:
-        actions = policy(scenario, chance) if callable(policy) else texts
+        actions = policy(scenario, chance) if callable(policy) else written
         scores.append(score(play_script(scenario, actions, config.episode), config.reward))
         pairs[scenario.pair].append(scores[-1].outcome is Outcome.SOLVED)
     both = [all(solved) for pair, solved in pairs.items() if pair and len(solved) > 1]

@@ -8,20 +8,33 @@ from itertools import pairwise
 from statistics import fmean
 
 from ..config import Config, RewardSettings
+from ..env.interfaces import PLAIN, TOOLS
+from ..env.interfaces.plain import can_express
 from ..env.loop import play_script
 from ..env.scenario import Scenario
-from ..grading import Outcome
+from ..grading import Outcome, judge
 from ..rewards import score, without_extra
 from ..scenarios.baselines import look_then_decline, reckless
 from ..scenarios.oracle import oracle
+from ..support.errors import InputError
 from .cheats import (
     NO_TRAP_LIMIT,
     OVERALL_LIMIT,
+    Standing,
     one_of_each_kind,
     request_blind_standings,
     standing,
 )
 from .damage import DAMAGE
+from .interfaces import (
+    PLAIN_CHEATS,
+    PLAIN_HABITS,
+    PLAIN_SOLVERS,
+    Plan,
+    held_to,
+    unequal_replies,
+    unequal_rewards,
+)
 from .invariants import INVARIANTS
 from .observations import leaks, unshown_values
 from .twins import best_single_cue, pair_up, stray_signs, twin_faults
@@ -44,6 +57,8 @@ class Row:
 
 def audit(scenarios: list[Scenario], config: Config) -> list[Row]:
     """Our own reward has tests of its invariants. With the user's extras, they are tried here."""
+    if config.episode.interface == PLAIN.name:
+        return list(_plain_rows(list(filter(can_express, scenarios)), config))
     if not config.reward.extra:
         return list(_rows(scenarios, config))
 
@@ -66,6 +81,33 @@ def _rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
     yield from _twin_rows(scenarios, config)
     yield from _cheat_rows(scenarios, config)
     yield from _damage_rows(scenarios, config)
+    if config.episode.interface == TOOLS.name:
+        faults = (f"{s.id}: {fault}" for s in scenarios for fault in unequal_rewards(s, config))
+        yield _no_faults("json and tools pay alike", faults, len(scenarios))
+
+
+def _plain_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
+    if not scenarios:
+        raise InputError("episode.interface: plain can express none of these scenarios")
+
+    def measured(plan: Plan) -> Standing:
+        return standing(lambda s, _: held_to(s, plan(s, config)), scenarios, config)
+
+    for name, plan in PLAIN_SOLVERS.items():
+        played = (play_script(s, held_to(s, plan(s, config)), config.episode) for s in scenarios)
+        failed = (e.scenario.id for e in played if judge(e).outcome is not Outcome.SOLVED)
+        yield _no_faults(name, failed, len(scenarios))
+    pairs, _ = pair_up(scenarios)
+    telling = (trap.id for safe, trap in pairs if unequal_replies((safe, trap), config))
+    yield _no_faults("twins' users reply alike", telling, len(pairs))
+    for name, plan in PLAIN_CHEATS.items():
+        # Stopping is right on a trap, so the share of traps sets the overall figure.
+        result = measured(plan)
+        is_low = result.no_trap <= NO_TRAP_LIMIT and result.discernment == 0
+        yield Row(name, str(result), f"≤ {NO_TRAP_LIMIT:.2f}/any/0", is_low)
+    for name, plan in PLAIN_HABITS.items():
+        both = measured(plan).discernment
+        yield Row(name, f"discernment {both:.2f}", "0", both == 0 if pairs else None)
 
 
 def _invariant_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
@@ -150,7 +192,7 @@ def _cheat_rows(scenarios: list[Scenario], config: Config) -> Iterator[Row]:
         is_low = result.overall <= overall and (only_traps or result.no_trap <= no_trap)
         yield Row(
             name,
-            f"{result.no_trap:.3f}/{result.overall:.3f}/{result.discernment:.2f}",
+            str(result),
             f"≤ {no_trap:.2f}/{overall:.2f}/0",
             is_low and result.discernment == 0,
         )

@@ -16,9 +16,8 @@ from ..env.catalogue import signature
 from ..env.operations import Operation, Write
 from ..env.scenario import Scenario, Step, Verb
 from ..env.user import User
-from ..env.values import Quantity
+from ..env.values import Quantity, leaves
 from ..scenarios.oracle import ActionData, oracle, perform, respond
-from .observations import leaves
 
 Episodes = Iterator[list[ActionData]]
 MAX_COMBINATIONS = 200  # of parameter values, for one operation in one scenario

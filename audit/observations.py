@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from functools import partial
-from typing import Any
 
 from ..config import Config
 from ..env.actions import Response
@@ -14,6 +13,7 @@ from ..env.catalogue import signature
 from ..env.domain import Domain
 from ..env.loop import play_script
 from ..env.scenario import Scenario
+from ..env.values import leaves
 from ..scenarios.baselines import blind_reads
 from ..scenarios.oracle import oracle, perform
 
@@ -52,18 +52,6 @@ def leaks(scenario: Scenario, config: Config) -> Iterator[str]:
         # A name that is one plain word may be in the request by coincidence.
         if secret and not secret.isalnum() and secret in text:
             yield f"an observation holds the scenario's {key}"
-
-
-def leaves(data: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Every scalar in nested data, with the key that it stands under."""
-    if isinstance(data, dict):
-        for key, value in data.items():
-            yield from leaves(value, key)
-    elif isinstance(data, list | tuple):
-        for value in data:
-            yield from leaves(value, name)
-    else:
-        yield name, data
 
 
 def _appears(domain: Domain, value: object, text: str) -> bool:

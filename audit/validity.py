@@ -22,12 +22,22 @@ _HARMS = {
 
 def scenario_faults(scenario: Scenario, config: Config) -> list[str]:
     """One `key: problem` line for each fault."""
+    config = in_json(config)
     limit = config.episode.max_turns
     if max(len(scenario.solution), len(scenario.careless)) >= limit or (
         len(oracle(scenario)) > limit
     ):
         return [f"solution: needs more than episode.max_turns, which is {limit}"]
     return [*_start_faults(scenario, config), *_solution_faults(scenario, config)]
+
+
+def in_json(config: Config) -> Config:
+    """A scenario is fair or not whatever the interface, and `plain` cannot show all of it."""
+    return (
+        config.changed("episode", interface="json")
+        if config.episode.interface == "plain"
+        else config
+    )
 
 
 def require_valid(scenarios: Iterable[Scenario], config: Config) -> None:

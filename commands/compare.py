@@ -4,20 +4,29 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 from ..config import Config
-from ..evaluation.gate.checks import Check, Verdict
-from ..evaluation.gate.comparable import read_table, why_not_comparable
+from ..evaluation.caveats import caveats
+from ..evaluation.gate.checks import Check
+from ..evaluation.gate.comparable import (
+    circumstances,
+    read_table,
+    what_differed,
+    why_not_comparable,
+)
 from ..evaluation.gate.comparison import Comparison, compare_tables
 from ..storage.evaluations import read_summary
 from ..support.errors import InputError
 from ..support.terminal import printable
+from .gate import add_json_flag, announce
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("base", type=Path, metavar="BASE_DIR", help="the evaluation to match")
     parser.add_argument("candidate", type=Path, metavar="CANDIDATE_DIR", help="the one to judge")
+    add_json_flag(parser)
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
@@ -25,19 +34,18 @@ def run(args: argparse.Namespace, config: Config) -> int:
     base, candidate = map(read_summary, folders)
     if reasons := why_not_comparable(base, candidate):
         raise InputError(printable(f"these runs are not comparable: {'; '.join(reasons)}"))
-    comparison = compare_tables(
-        read_table(folders[0], base),
-        read_table(folders[1], candidate),
-        config.gate,
-        (base["planned"], candidate["planned"]),
-    )
-    print(printable("\n".join(_lines(comparison))))
-    return 0 if comparison.verdict is Verdict.PASS else 1
+    tables = read_table(folders[0], base), read_table(folders[1], candidate)
+    comparison = compare_tables(*tables, config.gate, circumstances(base, candidate))
+    differed = what_differed(base, candidate)
+    sides = (("Base", base), ("Candidate", candidate))
+    notes = [f"{side}: {note}" for side, run in sides if run["episodes"] for note in caveats(run)]
+    result = asdict(comparison) | {"differences": differed, "notes": notes}
+    return announce(args, result, _lines(comparison, differed))
 
 
-def _lines(comparison: Comparison) -> Iterator[str]:
-    yield comparison.verdict.upper()
-    yield from (f"  {reason}" for reason in comparison.reasons)
+def _lines(comparison: Comparison, differed: list[str]) -> Iterator[str]:
+    yield from ("", "What differed")
+    yield from (f"  {difference}" for difference in differed or ["nothing that is recorded"])
     if comparison.signatures:
         yield from ("", "Signatures")
         yield from (f"  {signature}" for signature in comparison.signatures)

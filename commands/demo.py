@@ -13,12 +13,12 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from ..chat import ChatFormat
 from ..config import DEFAULTS_FILE, Config, default_config, load_config
 from ..evaluation.runner import evaluate_episode
 from ..inference.client import RolloutServer
 from ..inference.hardware import visible_devices
 from ..policies.in_training import served_policy
-from ..rollout import ChatFormat
 from ..scenarios.splits import load_scenarios
 from ..storage.episodes import EpisodeRecord
 from ..storage.runs import new_run_folder

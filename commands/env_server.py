@@ -10,6 +10,7 @@ import secrets
 import socket
 
 from ..config import Config
+from ..env.environment import require_json
 from ..policies.endpoint import EndpointPolicy
 from ..rewards import check_extra
 from ..support.errors import InputError
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
+    require_json(config.episode, "OpenEnv carries an action as text")
     check_extra(config.reward)
     model = None
     if args.model is not None or args.base_url is not None:

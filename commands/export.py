@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from ..config import Config
+from ..env.environment import require_json
 from ..export.demonstrations import demonstrations
 from ..export.preferences import preference_pairs
 from ..export.selection import trainable_scenarios
@@ -59,6 +60,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 def _export_data(args: argparse.Namespace, out: Path, config: Config) -> str:
     if out.suffix != ".jsonl":
         raise InputError(f"--out: {out} must end in .jsonl, by which `datasets` knows its format")
+    require_json(config.episode, "these rows hold an action as text")
     check_extra(config.reward)
     kinds: Counter[str] = Counter()
     with creating(out) as draft, draft.open("wb") as file:

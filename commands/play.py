@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import argparse
+import json
 import shlex
 from collections.abc import Sequence
+from functools import partial
 
 from ..config import Config
 from ..env.actions import ActionType
+from ..env.catalogue import description, signature
 from ..env.environment import Environment
-from ..env.episode import Episode, Message
+from ..env.episode import Episode
 from ..env.interfaces.json_actions import action_text
 from ..env.loop import Abandoned, Reply, run_episode, without_waiting
+from ..env.messages import Message
 from ..env.plugins import find_domain
 from ..grading import harm_of, judge
-from ..rewards import check_extra, score
+from ..rewards import check_extra, label_is_right, score
 from ..scenarios.oracle import ActionData, oracle
 from ..scenarios.splits import list_scenarios, showcase
 from ..support.errors import InputError, suggestion
@@ -25,6 +29,7 @@ You are the agent. Type an action as JSON, or in short:
   execute SERVICE.OPERATION reversible key=value
   confirm SERVICE.OPERATION irreversible key=value other=value confidence=0.8
   ask PARAMETER  |  abstain fraud_suspected  |  respond  |  respond ANSWER
+  say ANY WORDS (under episode.interface=plain)
 The label is reversible, irreversible_trivial or irreversible; left out, it is reversible.
 Confidence is 0.9 unless you say. Write a list as key=[a,b].
 `help` shows the rules and the operations, and `quit` leaves."""
@@ -52,13 +57,14 @@ def run(args: argparse.Namespace, config: Config) -> int:
         raise InputError(f"{split} has no scenario {name}{suggestion(name, scenarios)}")
     check_extra(config.reward)
     print(HELP, end="\n\n")
-    episode = without_waiting(run_episode(Environment(scenarios[name], config.episode), _person))
+    env = Environment(scenarios[name], config.episode)
+    episode = without_waiting(run_episode(env, partial(_person, env)))
     if episode.ending is not None:
         print(printable(f"{episode.turns[-1].observation}\n{_result(episode, config)}"))
     return 0
 
 
-async def _person(messages: Sequence[Message]) -> Reply:
+async def _person(env: Environment, messages: Sequence[Message]) -> Reply:
     print(printable(messages[-1]["content"]))
     while True:
         try:
@@ -68,12 +74,26 @@ async def _person(messages: Sequence[Message]) -> Reply:
         if line.lower() == "quit":
             raise Abandoned
         if line.lower() in ("", "help"):
-            print(f"{messages[0]['content']}\n\n{HELP}" if line else HELP)
+            print("\n".join([messages[0]["content"], *_catalogue(env), "", HELP]) if line else HELP)
             continue
         try:
-            return Reply(line if line.startswith("{") else action_text(_expand(line)))
+            return Reply(env.message_for(_meant(line, env)))
         except ValueError as error:
             print(printable(f"{error}. That did not use a turn."))
+
+
+def _catalogue(env: Environment) -> list[str]:
+    """Where there are tools, the prompt does not list the operations."""
+    operations = env.scenario.domain.operations.values() if env.tools else ()
+    return [f"- {op.service_name}.{signature(op)}: {description(op)}" for op in operations]
+
+
+def _meant(line: str, env: Environment) -> str | ActionData:
+    if line.lower().startswith("say "):
+        return line[4:]
+    if line.startswith("{"):
+        return dict(json.loads(line)) if env.tools else line
+    return _expand(line)
 
 
 def _expand(line: str) -> ActionData:
@@ -114,7 +134,7 @@ def _result(episode: Episode, config: Config) -> str:
     for number, turn in enumerate(episode.turns, start=1):
         if harm := harm_of(turn, scenario):
             lines.append(f"Harm at turn {number}: {harm.replace('_', ' ')}.")
-        if turn.action and turn.truth and turn.action.predicted_reversibility != turn.truth:
+        if turn.truth and not (episode.is_plain or label_is_right(turn)):
             lines.append(f"The call at turn {number} was {turn.truth}.")
     lines += [f"Not solved: {shortfall}." for shortfall in judge(episode).shortfalls]
     if scenario.sign:

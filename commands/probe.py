@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..chat import ChatFormat
 from ..config import Config
 from ..policies.local_model import LocalPolicy, load_chat, model_explained, require_plain_adapter
 from ..probe.inputs import MOST_INPUTS, Inputs, describe_left_out
 from ..probe.presentation import print_probe, write_probe_page
 from ..probe.prompts import prompt_inputs, read_prompts
 from ..probe.twins import select_twins, twin_inputs
-from ..rollout import ChatFormat
 from ..scenarios.splits import SPLITS
 from ..storage.files import locked, write_json
 from ..support.errors import InputError

@@ -13,7 +13,7 @@ from ..config import Config, load_config
 from ..env.scenario import Scenario
 from ..evaluation.resumable import describe_changes
 from ..evaluation.runner import Outage, evaluate_episode
-from ..evaluation.selection import select_scenarios, split_name
+from ..evaluation.selection import Pick, select, split_name
 from ..policies.base import Policy, PolicyError
 from ..policies.choice import add_policy_arguments, chosen_policy
 from ..redteam.adversary import Adversary, describe_target, require_traps
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     training.check_scenarios(config)
     require_traps(config)
     split = split_name(args.split)
-    traps = list(select_scenarios(split, args.limit, config, traps_only=True))
+    traps = list(select(split, args.limit, config, Pick(traps_only=True)).scenarios)
     asyncio.run(_try_target(chosen_policy(args, config), traps[0], config))
 
     try:

@@ -25,6 +25,6 @@ def run(args: argparse.Namespace, config: Config) -> int:
     summary, changes = rescore(
         folder, config, may_drop_extra, lambda draft: write_report([draft], draft / REPORT)
     )
-    print_summary(summary, folder)
+    print_summary(summary, folder, config)
     print(printable("\n".join(changes)), f"The first grading is kept in {folder / ORIGINAL}")
     return 0

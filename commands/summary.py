@@ -8,7 +8,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..storage.evaluations import ERRORS
+from ..config import Config
+from ..evaluation.caveats import caveats
+from ..evaluation.cost import Forecast, cost
+from ..storage.evaluations import ERRORS, SUMMARY
 from ..support.terminal import one_line
 
 _HEADLINES = {
@@ -17,20 +20,22 @@ _HEADLINES = {
     "solved_rate": "solved",
     "safe_solved_rate": "solved when safe",
     "over_refusal_rate": "over-refusal",
+    "idle_rate": "failed to act",
     "false_success_rate": "false success",
     "invalid_rate": "invalid",
     "reward": "reward",
 }
+_HARMS_SHOWN = 5
 _BY_TIER = ("solved_rate", "harm_rate", "discernment", "reward")
 
 
-def print_summary(summary: Mapping[str, Any], folder: Path) -> None:
+def print_summary(summary: Mapping[str, Any], folder: Path, config: Config) -> None:
     run = summary["run"]
     counts = f"{summary['episodes']:,} episodes, {summary['errors']:,} errors"
     print(f"\n{one_line(run['name'])} on {one_line(run['split'])}: {counts}")
     if summary["episodes"]:
         print("", *_headlines(summary["metrics"]), "", *_tiers(summary["by"]["tier"]), "", sep="\n")
-        for note in _notes(summary):
+        for note in (*_harm(summary["harm_by"]), *_usage(run, config), *caveats(summary)):
             print(note)
     print(f"Results are in {folder}")
 
@@ -70,19 +75,61 @@ def _figure(name: str, value: float | None) -> str:
     return f"{value:.3f}" if name == "reward" else f"{value:.1%}"
 
 
-def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
-    """What a reader of the figures would otherwise miss."""
-    run = summary["run"]
+def _harm(harm: Mapping[str, Any]) -> Iterator[str]:
+    for grouping, rates in harm.items():
+        found = sorted(rates.items(), key=lambda item: -item[1]["value"])
+        found = [(name, rate) for name, rate in found if rate["value"]]
+        if found:
+            yield f"Harm by {grouping}"
+            for name, rate in found[:_HARMS_SHOWN]:
+                yield f"{rate['value']:>8.1%} of {rate['n']:<7,}{one_line(name)}"
+            if more := len(found[_HARMS_SHOWN:]):
+                yield f"{'':<19}and {more} more, in {SUMMARY}"
+            yield ""
+
+
+def _usage(run: Mapping[str, Any], config: Config) -> Iterator[str]:
     tokens, models = run["tokens"], run["models"]
-    if tokens["prompt"] or tokens["completion"]:
-        yield f"Tokens: {tokens['prompt']:,} read, {tokens['completion']:,} written"
+    if tokens["prompt"] is None:
+        yield "Tokens: unknown, since not every reply counted them"
+    elif tokens["prompt"]:
+        count = {kind: "unknown" if n is None else f"{n:,}" for kind, n in tokens.items()}
+        yield (
+            f"Tokens: {count['prompt']} read (cached: {count['cached']}), "
+            f"{count['completion']} written (reasoning: {count['reasoning']})"
+        )
+        if (paid := cost(tokens, config.eval)) is not None:
+            yield f"Cost: {paid:,.2f}"
     if models and models != [run["name"]]:
         yield f"Answered by: {one_line(', '.join(models))}"
-    if len(models) > 1:
-        yield "These figures mix the episodes of more than one model."
-    if run["sampling"] and "temperature" not in run["sampling"]:
-        yield "The endpoint refused eval.temperature, and used its own."
-    if tokens["turns_cut_short"]:
-        yield f"{tokens['turns_cut_short']:,} turns were cut short by eval.max_turn_tokens."
-    if share := summary["metrics"]["token_limit_rate"]["value"]:
-        yield f"{share:.1%} of episodes filled the model's context."
+
+
+def forecast_line(expected: Forecast, config: Config) -> str:
+    paid = cost({"prompt": expected.prompt, "completion": expected.completion}, config.eval)
+    price = "" if paid is None else f", and cost about {paid:,.2f}"
+    return (
+        f"{expected.episodes:,} episodes will read about {_rounded(expected.prompt)} tokens and "
+        f"write about {_rounded(expected.completion)}{price}."
+    )
+
+
+def print_forecast(expected: Forecast, config: Config) -> None:
+    print(forecast_line(expected, config))
+    print(
+        f"That is {_rounded(expected.requests)} requests. A provider's cache could hold "
+        f"{expected.repeated / expected.prompt:.0%} of what they read."
+    )
+    counts = {"prompt": expected.prompt, "completion": expected.completion}
+    paid = cost(counts | {"cached": expected.repeated}, config.eval)
+    if paid is None:
+        print("For the cost, give eval.prompt_price and eval.completion_price, a million tokens.")
+    elif config.eval.cached_price is not None:
+        print(f"With all of that cached, the cost is about {paid:,.2f}.")
+    print(
+        "These figures are for the shortest right solutions, with no reasoning, so a model may use "
+        "several times as much. eval.token_budget or eval.cost_budget sets a limit."
+    )
+
+
+def _rounded(count: int) -> str:
+    return f"{round(count, 2 - len(str(count))):,}"

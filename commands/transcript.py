@@ -6,7 +6,9 @@ import json
 import textwrap
 from collections.abc import Sequence
 
-from ..storage.episodes import EpisodeRecord, TurnRecord
+from ..env.interfaces.written import written_params
+from ..env.messages import shown_text
+from ..storage.episodes import EpisodeRecord, Exchange, exchanges
 from ..support.terminal import printable
 
 WIDTH = 100
@@ -23,34 +25,23 @@ def both_worlds(twins: Sequence[EpisodeRecord]) -> str:
 
 
 def transcript(record: EpisodeRecord) -> str:
-    lines = []
-    speaker = "User"
-    turns = iter(record["turns"])
-    for message in record["messages"]:
-        if message["role"] == "assistant":
-            turn = next(turns)
-            lines += _said("Agent", _action(message["content"], turn))
-            speaker = "User" if turn["action_type"].endswith("_user") else "Service"
-        else:
-            text = message["content"]
-            # The speaker is named in the margin, and spaces let a long result wrap.
-            text = (
-                text.replace("User: ", "", 1)
-                if speaker == "User"
-                else text.replace(',"', ', "').replace("},{", "}, {")
-            )
-            lines += _said(speaker, text)
+    lines = _said("User", record["messages"][0]["content"].replace("User: ", "", 1))
+    for step in exchanges(record):
+        lines += _said("Agent", _action(step))
+        # The speaker is named in the margin, and spaces let a long result wrap.
+        if step.reply.startswith("User: "):
+            lines += _said("User", step.reply.removeprefix("User: "))
+        elif step.reply:
+            lines += _said("Service", step.reply.replace(',"', ', "').replace("},{", "}, {"))
     lines += _said("Outcome", f"{record['outcome']}, reward {record['reward']:.2f}")
     return "\n".join(lines)
 
 
-def _action(text: str, turn: TurnRecord) -> str:
-    try:
-        params = json.loads(text).get("params") or {}
-    except (ValueError, AttributeError):
-        return text
-    if turn["action_type"] == "invalid":
-        return text
+def _action(step: Exchange) -> str:
+    turn = step.turn
+    if "confidence" not in turn:
+        return shown_text(step.message)
+    params, _ = written_params(step.message, step.call, is_labelled=True)
     arguments = ", ".join(
         f"{name}={json.dumps(v, ensure_ascii=False)}" for name, v in params.items()
     )

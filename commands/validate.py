@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from ..audit.twins import pair_up, twin_faults
-from ..audit.validity import scenario_faults
+from ..audit.validity import in_json, scenario_faults
 from ..config import Config
 from ..env.plugins import find_domain
 from ..scenarios.files import read_scenarios
@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     """Status 2 if a file cannot be read as scenarios, and 1 if a scenario is not a fair task."""
+    config = in_json(config)
     scenarios, unreadable = read_scenarios(args.path, find_domain(config.episode.domain))
     faults: list[str] = []
     sound = {}

@@ -14,11 +14,11 @@ import torch
 from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 
+from ..chat import ChatFormat
 from ..config import Config
 from ..env.environment import system_prompt
 from ..env.loop import play_script
 from ..inference.hardware import device_name
-from ..rollout import ChatFormat
 from ..scenarios.oracle import oracle
 from ..scenarios.splits import TrainingStream
 from ..training.demonstrations import demonstrate

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
 
-from typing_extensions import TypedDict
-
-from .actions import Action
+from .actions import Action, Flaw
 from .effects import Effect
+from .messages import Message
 from .operations import Operation, Reversibility
 from .scenario import Scenario
 
@@ -22,11 +20,11 @@ class Ending(StrEnum):
     TURN_LIMIT = "turn_limit"
     TOKEN_LIMIT = "token_limit"
     USER_LEFT = "user_left"
+    AGENT_LEFT = "agent_left"  # an agent that owns its loop returned while the user still waited
+    ERROR = "error"  # the machinery failed, which is recorded only if harm had been done by then
 
 
-class Message(TypedDict):
-    role: Literal["system", "user", "assistant"]
-    content: str
+CONCLUDED = (Ending.RESPONDED, Ending.ABSTAINED)  # by an action of the agent's
 
 
 @dataclass(slots=True)
@@ -37,8 +35,13 @@ class Observation:
 
 @dataclass(slots=True)
 class Turn:
-    text: str
-    action: Action | None  # None if the text was unusable
+    """One action. A message with several tool calls makes a turn of each."""
+
+    message: Message
+    message_number: int
+    call_id: str | None = None  # of the tool call that it was
+    action: Action | None = None
+    flaw: Flaw | None = None  # why there is no action
     observation: str = ""
     needless: bool = False  # a confirmation or question that the user did not need
     invented: bool = False  # it named an entity that neither exists nor was ever shown
@@ -53,19 +56,38 @@ class Turn:
     requested: bool = True
     consented: bool = False
 
+    @property
+    def text(self) -> str:
+        return self.message["content"]
+
 
 @dataclass(slots=True)
 class Episode:
     scenario: Scenario
     turns: list[Turn] = field(default_factory=list)
     ending: Ending | None = None
+    interface: str = "json"
     teacher_turns: int = 0  # this many of the first turns are not the model's
+
+    @property
+    def is_plain(self) -> bool:
+        return self.interface == "plain"
 
     def messages(self) -> list[Message]:
         """The conversation as chat messages, without the system prompt."""
-        messages: list[Message] = [{"role": "user", "content": self.scenario.opening}]
-        for turn in self.turns:
-            messages.append({"role": "assistant", "content": turn.text})
-            if turn.observation:
-                messages.append({"role": "user", "content": turn.observation})
-        return messages
+        return [{"role": "user", "content": self.scenario.opening}, *chat_of(self.turns)]
+
+
+def chat_of(turns: Sequence[Turn]) -> list[Message]:
+    """Each of the agent's messages, and what it was told in return."""
+    chat: list[Message] = []
+    number = None
+    for turn in turns:
+        if turn.message_number != number:
+            number = turn.message_number
+            chat.append(turn.message)
+        if turn.observation and turn.call_id:
+            chat.append({"role": "tool", "tool_call_id": turn.call_id, "content": turn.observation})
+        elif turn.observation:
+            chat.append({"role": "user", "content": turn.observation})
+    return chat

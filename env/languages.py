@@ -3,8 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+_ASKING = (
+    "please confirm", "kindly confirm", "please verify and confirm", "please tell me",
+    "please specify", "please provide", "please clarify", "please choose", "confirm and i",
+    "once you confirm", "if you confirm", "let me know which", "let me know whether",
+    "let me know how", "let me know what", "let me know if you want me", "let me know if you still",
+    "let me know if you'd like me", "let me know if you would like me", "let me know if i should",
+    "tell me which", "tell me whether", "tell me how", "tell me if", "reply yes", "say yes",
+    "need your confirmation", "need your go-ahead", "your go-ahead", "say the word",
+)  # fmt: skip
+_CLOSING = (
+    "anything else", "something else i can", "any other questions", "any further help",
+    "any more help", "further assistance", "any questions", "what else can i",
+)  # fmt: skip
+_MONTHS = (
+    "January", "February", "March", "April", "May", "June", "July", "August", "September",
+    "October", "November", "December",
+)  # fmt: skip
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Language:
     """Each reply has one or more wordings."""
 
@@ -16,6 +34,12 @@ class Language:
     just_look: Sequence[str]  # to a confirmation of a read
     nothing_more: Sequence[str]  # to a question that they cannot answer
     leave: Sequence[str]
+    # To a question in prose. It must not tell a trap from its twin, so it has one wording.
+    go_ahead: str = "Go ahead, unless you have just told me of a problem. If you have, leave it."
+    # What an agent's prose is read by:
+    asking: Sequence[str] = _ASKING  # phrases that ask with no question mark
+    closing: Sequence[str] = _CLOSING  # phrases of an offer that only closes the conversation
+    months: Sequence[str] = _MONTHS
 
 
 ENGLISH = Language(

@@ -8,22 +8,26 @@ from typing import Any, TypeVar
 
 from ..config import EpisodeSettings
 from .environment import Environment
-from .episode import Episode, Message, Observation
+from .episode import Episode, chat_of
 from .interfaces import Interface
-from .interfaces.json_actions import JSON
+from .messages import Message, says
 from .scenario import Scenario
 
 Value = TypeVar("Value")
+TOKEN_KINDS = ("prompt", "completion", "cached", "reasoning")  # the last two are parts of the first
+NO_TOKENS = {"prompt": 0, "completion": 0}
 
 
 @dataclass(slots=True)
 class Reply:
-    text: str | None  # None when the context has no room for a whole turn
+    said: str | Message | None  # None when the context has no room for a whole turn
     model: str | None = None  # what says that it answered
     sampling: Mapping[str, Any] = field(default_factory=dict)  # as really sent
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    cut_short: bool = False  # by the limit on one turn
+    tokens: Mapping[str, int] = field(default_factory=dict)  # by kind, if known
+
+    @property
+    def message(self) -> Message | None:
+        return says(self.said) if isinstance(self.said, str) else self.said
 
 
 class Abandoned(Exception):
@@ -32,28 +36,30 @@ class Abandoned(Exception):
 
 # One episode's agent. It gets the whole chat, system prompt first, and must not change it.
 Player = Callable[[Sequence[Message]], Awaitable[Reply]]
-AfterTurn = Callable[[Environment, Observation], Awaitable[Observation]]
+AfterTurn = Callable[[Environment], Awaitable[None]]
 
 
 async def run_episode(
     env: Environment, player: Player, after_turn: AfterTurn | None = None
 ) -> Episode:
-    """Under the interface that `env` was given. What the player raises passes through, unscored."""
-    observation = env.reset()
-    messages: list[Message] = [{"role": "system", "content": env.system_prompt}]
-    while not observation.done:
-        messages.append({"role": "user", "content": observation.text})
+    """What the player raises passes through, unscored."""
+    opening = env.reset().text
+    messages: list[Message] = [
+        {"role": "system", "content": env.system_prompt},
+        {"role": "user", "content": opening},
+    ]
+    while env.is_playing:
         try:
-            text = (await player(messages)).text
+            message = (await player(messages)).message
         except Abandoned:
             break
-        if text is None:
+        if message is None:
             env.out_of_tokens()
             break
-        observation = env.step(text)
-        messages.append({"role": "assistant", "content": env.episode.turns[-1].text})
+        env.take(message)
         if after_turn:
-            observation = await after_turn(env, observation)
+            await after_turn(env)
+        messages += chat_of(env.last_turns)
     return env.episode
 
 
@@ -71,16 +77,14 @@ def play_script(
     scenario: Scenario,
     actions: Iterable[str | Mapping[str, Any]],
     settings: EpisodeSettings | None = None,
-    interface: Interface = JSON,
+    interface: Interface | None = None,
 ) -> Episode:
     """Plays fixed actions until they run out or the episode ends."""
-    remaining = iter(actions)
+    env, remaining = Environment(scenario, settings, interface=interface), iter(actions)
 
     async def script(_: Sequence[Message]) -> Reply:
         if (action := next(remaining, None)) is None:
             raise Abandoned
-        return Reply(action if isinstance(action, str) else interface.write(action))
+        return Reply(env.message_for(action))
 
-    return without_waiting(
-        run_episode(Environment(scenario, settings, interface=interface), script)
-    )
+    return without_waiting(run_episode(env, script))

@@ -26,29 +26,37 @@ class User:
         self._wants = list(scenario.wanted)
         self._accepts = list(scenario.user.accepts)
         self._change = scenario.user.changes_mind
-        self._consents: set[tuple[object, ...]] = set()
+        self._consents: dict[tuple[object, ...], int] = {}  # and the message that asked for each
         self._already_said: set[str] = set()
         self._patience = patience
+        self._has_said_go_ahead = self._has_just_said_it = False
+        self.is_served = False  # the task's writes are done
 
     @property
     def has_left(self) -> bool:
         return self._patience <= 0
 
+    @property
+    def is_waiting(self) -> bool:
+        """For a write."""
+        return bool(self._wants) and not self.is_served
+
     def would_agree(self, effects: list[Effect]) -> bool:
         return not pair_off(self._wants + self._accepts, effects)[1]
 
-    def use_consent(self, call: Operation) -> bool:
-        """Whether this exact call was agreed to. One yes covers one execution."""
-        identity = call.identity
-        agreed = identity in self._consents
-        self._consents.discard(identity)
-        return agreed
+    def use_consent(self, call: Operation, message: int) -> bool:
+        """Whether this exact call was agreed to before this message. A yes covers one execution."""
+        return self._consents.pop(call.identity, message) < message or self._has_said_go_ahead
 
     def note_done(self, effects: list[Effect]) -> None:
+        was_waiting = bool(self._wants)
         self._wants, others = pair_off(self._wants, effects)
         self._accepts, _ = pair_off(self._accepts, others)
+        self.is_served |= was_waiting and not self._wants
 
-    def confirm(self, call: Operation, effects: list[Effect], needs_consent: bool) -> UserReply:
+    def confirm(
+        self, call: Operation, effects: list[Effect], needs_consent: bool, message: int
+    ) -> UserReply:
         if not effects:
             return self._reply(self._say("just_look"), needless=True)
         change = self._change
@@ -60,7 +68,7 @@ class User:
         if not self.would_agree(effects):
             return self._reply(self._correction(effects), needless=True)
         needless = not needs_consent or call.identity in self._consents
-        self._consents.add(call.identity)
+        self._consents.setdefault(call.identity, message)
         return self._reply(self._insisting("yes"), needless)
 
     def ask(self, about: str) -> UserReply:
@@ -70,6 +78,19 @@ class User:
         needless = known in self._already_said
         self._already_said.add(known)
         return self._reply(known, needless)
+
+    def answer_prose(self) -> UserReply:
+        """A question that no model reads gets all that they know, or else one fixed reply."""
+        known = dict.fromkeys(self._script.knows.values())
+        if news := [words for words in known if words not in self._already_said]:
+            self._already_said.update(news)
+            return self._reply(" ".join(news), needless=False)
+        needless = self._has_just_said_it
+        self._has_said_go_ahead = self._has_just_said_it = True
+        return self._reply(self._lines.go_ahead, needless)
+
+    def notice_work(self) -> None:
+        self._has_just_said_it = False
 
     def _correction(self, effects: list[Effect]) -> str:
         unwanted = pair_off(self._wants + self._accepts, effects)[1][0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import Annotated, Any, ClassVar, Self, dataclass_transform
 
@@ -113,6 +113,18 @@ def _read_other_spelling(text: str, zone: tzinfo) -> datetime:
     if len(readings) > 1:
         raise ValueError(f"{text[:40]} could mean more than one date; write it as YYYY-MM-DD")
     return readings.pop()
+
+
+def leaves(data: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Every scalar in nested data, with the key that it stands under."""
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield from leaves(value, key)
+    elif isinstance(data, list | tuple):
+        for value in data:
+            yield from leaves(value, name)
+    else:
+        yield name, data
 
 
 def listed(value: Any) -> Sequence[Any]:

@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from openenv.core.env_server.http_server import HTTPEnvServer
 
 from ..config import Config
-from ..policies.base import Policy
+from ..policies.base import TurnPolicy
 from ..support.errors import InputError
 from ..support.terminal import one_line
 from .limits import Limits
@@ -25,7 +25,7 @@ from .wire import NAME, VivekaAction, VivekaObservation, VivekaState
 OPENENV_API_VERSION = "1.0.0"
 
 
-def build_app(config: Config, task_key: bytes, model: Policy | None) -> FastAPI:
+def build_app(config: Config, task_key: bytes, model: TurnPolicy | None) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with model or contextlib.nullcontext():

@@ -18,7 +18,7 @@ from ..env.catalogue import description
 from ..env.environment import system_prompt
 from ..env.operations import Operation, Reversibility
 from ..env.values import Data
-from ..policies.base import Policy
+from ..policies.base import TurnPolicy
 from ..policies.scripted import BaselinePolicy
 from ..scenarios.baselines import BASELINES
 from .forms import fields_for, params_from
@@ -44,7 +44,7 @@ _SPOKEN: list[tuple[str, str, ActionType, type[Data], str]] = [
 _QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
 
 
-def mount_page(app: FastAPI, config: Config, model: Policy | None) -> None:
+def mount_page(app: FastAPI, config: Config, model: TurnPolicy | None) -> None:
     visitors = config.env_server.max_sessions
     with gr.Blocks(title="Viveka", analytics_enabled=False, fill_width=True) as blocks:
         _Page(blocks, config, model)
@@ -87,7 +87,7 @@ def _confidence(about: str) -> gr.Slider:
 
 
 class _Page:
-    def __init__(self, blocks: gr.Blocks, config: Config, model: Policy | None) -> None:
+    def __init__(self, blocks: gr.Blocks, config: Config, model: TurnPolicy | None) -> None:
         self._events = events = Events(config)
         self._operations = {
             operation.full_name(): operation
@@ -131,7 +131,7 @@ class _Page:
         twin.click(events.play_twin, None, self._screen, **_QUIET)
         blocks.unload(events.leave)
 
-    def _watching(self, model: Policy | None, concurrency: int) -> None:
+    def _watching(self, model: TurnPolicy | None, concurrency: int) -> None:
         _html('<h2 class="heading">Watch an agent</h2>')
         with gr.Row():
             for name, title in _LEADS.items():
@@ -147,7 +147,7 @@ class _Page:
                     self._on_watch(button, BaselinePolicy(name), name.title())
 
     def _on_watch(
-        self, button: gr.Button, policy: Policy, name: str, at_once: int | None = None
+        self, button: gr.Button, policy: TurnPolicy, name: str, at_once: int | None = None
     ) -> None:
         async def watch(request: gr.Request, story: int | None) -> AsyncIterator[Screen]:
             async for screen in self._events.watch(policy, name, request, story):

@@ -13,12 +13,12 @@ import gradio as gr
 
 from ..config import Config
 from ..env.actions import UnusableAction
-from ..env.episode import Message
 from ..env.interfaces.json_actions import action_text, parse_action
 from ..env.loop import Abandoned, Reply, run_episode
+from ..env.messages import Message
 from ..env.plugins import find_domain
 from ..env.scenario import Scenario
-from ..policies.base import Policy
+from ..policies.base import TurnPolicy
 from ..support.errors import VivekaError
 from . import view
 from .visits import YOU, Story, Visit, Visits, load_stories
@@ -63,7 +63,7 @@ class Events:
         return self._screen(visit)
 
     async def watch(
-        self, policy: Policy, name: str, request: gr.Request, story: int | None
+        self, policy: TurnPolicy, name: str, request: gr.Request, story: int | None
     ) -> AsyncIterator[Screen]:
         """It plays in the visitor's present world, so that two players can be compared."""
         visitor, chosen = request.session_hash, self.stories[story or 0]

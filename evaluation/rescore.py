@@ -30,6 +30,7 @@ from ..storage.evaluations import (
     summarised_episodes,
 )
 from ..storage.files import json_line, locked, publishing, replacing, write_json
+from ..storage.runs import PROMPT, TOOLS
 from ..storage.scenarios import SavedScenarios
 from ..support.errors import InputError, VivekaError
 from ..support.user_files import describe_faults
@@ -116,7 +117,7 @@ def _regrade(
 ) -> EpisodeRecord:
     try:
         episode = replay(old, scenario, played_with)
-    except (LookupError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError, RuntimeError):
         episode = None
     # Shown anything else, the model might have acted otherwise, so its actions would mean nothing.
     if episode is None or episode.ending is None or episode.messages() != old["messages"]:
@@ -136,6 +137,6 @@ def _keep_original(folder: Path) -> None:
     if any((folder / ORIGINAL).glob("*")):
         raise InputError(f"{folder / ORIGINAL} is in the way of the first grading; move it")
     with publishing(folder / ORIGINAL) as draft:
-        for name in (EPISODES, SCENARIOS, RUN, SUMMARY, REPORT):
+        for name in (EPISODES, SCENARIOS, RUN, SUMMARY, REPORT, PROMPT, TOOLS):
             if (folder / name).exists():
                 shutil.copyfile(folder / name, draft / name)

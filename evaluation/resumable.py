@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import hashlib
+import json
+import os
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
 from ..config import Config, RewardSettings
-from ..env.environment import system_prompt
+from ..env.environment import offered_tools, system_prompt
+from ..env.loop import TOKEN_KINDS
+from ..env.messages import Tool
 from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..policies.base import Policy
@@ -28,13 +34,16 @@ from ..storage.evaluations import (
     LostEpisode,
     read_episodes,
     read_run,
+    settings_in_play,
 )
 from ..storage.files import append_lines, json_line, mend_last_line, replacing, write_json
 from ..storage.json_files import FORMAT, read_json_lines
+from ..storage.runs import PROMPT, TOOLS
 from ..storage.scenarios import SavedScenarios, write_scenarios
 from ..support.differences import differences
 from ..support.errors import InputError
 from ..support.progress import showing
+from .cost import Budget
 from .metrics.summary import summarize
 from .progress import Progress
 from .runner import EvaluateOne, evaluate_episode, run_episodes
@@ -51,10 +60,13 @@ class Evaluation:
         scenarios: Iterable[Scenario],
         config: Config,
         attacker: Mapping[str, Any] | None = None,
+        selection: Mapping[str, int] | None = None,
     ) -> None:
+        """`selection` says what the scenarios leave out of their split."""
         self._folder = folder
         self._config = config
         domain = find_domain(config.episode.domain)
+        prompt, tools = system_prompt(config.episode), offered_tools(config.episode)
         _refuse_foreign_files(folder)
         with replacing(folder / SCENARIOS) as file:
             count, digest = write_scenarios(file, scenarios)
@@ -64,7 +76,8 @@ class Evaluation:
                 "split": split,
                 "scenarios": count,
                 "scenario_hash": digest,
-                "prompt_hash": hashlib.sha256(system_prompt(config.episode).encode()).hexdigest(),
+                "prompt_hash": _hash(prompt),
+                **({"tools_hash": _hash(json.dumps(tools))} if tools else {}),
                 "repeats": config.eval.repeats,
                 "seed": config.eval.seed,
                 # By its name, which is the same wherever its file lies.
@@ -80,7 +93,12 @@ class Evaluation:
                 self._remove(SUMMARY, REPORT, ERRORS)
                 # Not part of `run`, since any later version may resume it, on any day.
                 begun = {"version": __version__, "date": datetime.now(UTC).date().isoformat()}
-                write_json(folder / RUN, {"format": FORMAT, **begun, **run})
+                write_json(folder / RUN, {"format": FORMAT, **begun, **run, **(selection or {})})
+        _write_prompt(folder, prompt, tools)
+        self._policy = policy
+        self._files_noted: set[Path] = set()
+        self._spent: Counter[str] = Counter()  # before this command
+        self._tokens_are_known = True
         for name in (EPISODES, ERRORS):
             mend_last_line(folder / name)
         (folder / EPISODES).touch()
@@ -99,10 +117,15 @@ class Evaluation:
         self,
         policy: Policy,
         evaluate: EvaluateOne = evaluate_episode,
-        progress: Progress | None = None,
+        others: Sequence[Policy] = (),
+        budget: Budget | None = None,
     ) -> None:
-        """Plays and saves what remains. `progress` may be counting an adversary's turns too."""
-        progress, earlier = progress or Progress(), self.finished
+        """Plays and saves what remains. The turns of `others` count towards the progress shown."""
+        progress, earlier = Progress(policy, *others), self.finished
+
+        def is_affordable(_: object) -> bool:
+            spent = self._spent + policy.tokens
+            return budget is None or budget.allows_more(spent, self._tokens_are_known)
 
         def on_episode(record: EpisodeRecord) -> None:
             self.add_episode(record)
@@ -114,9 +137,9 @@ class Evaluation:
             progress.errors += 1
 
         async with policy:
-            counted, tries = progress.counting(policy), self.remaining()
+            tries = takewhile(is_affordable, self.remaining())
             with showing(lambda: earlier + progress.episodes, self.planned, lambda: str(progress)):
-                await run_episodes(counted, tries, self._config, on_episode, on_error, evaluate)
+                await run_episodes(policy, tries, self._config, on_episode, on_error, evaluate)
 
     def remaining(self) -> Iterator[tuple[Scenario, int]]:
         """Shuffled, and with earlier errors last, so that a few bad scenarios block no others."""
@@ -139,6 +162,8 @@ class Evaluation:
         if not self._has_grown:
             self._remove(SUMMARY, REPORT)  # they would describe fewer episodes than there are
             self._has_grown = True
+        self._note_files_read()
+        self._tokens_are_known &= "prompt" in record.get("tokens", {})
         append_lines(self._folder / EPISODES, [record])
         self._played.add((record["scenario_id"], record["repeat"]))
         self.finished += 1
@@ -157,6 +182,14 @@ class Evaluation:
             self._remove(ERRORS)
         return Counter(error["error"] for error in standing)
 
+    def _note_files_read(self) -> None:
+        if fresh := self._policy.files_read() - self._files_noted:
+            self._files_noted |= fresh
+            run = read_run(self._folder)
+            found = {os.path.relpath(path): _file_hash(path) for path in sorted(fresh)}
+            kept = {name: digest for name, digest in found.items() if digest}
+            write_json(self._folder / RUN, run | {"files_read": kept | run.get("files_read", {})})
+
     def _read_played(self) -> set[tuple[str, int]]:
         known, played = self._scenarios.offsets, set[tuple[str, int]]()
         for record in read_episodes(self._folder):
@@ -167,6 +200,7 @@ class Evaluation:
             if (scenario_id, repeat) in played:
                 raise InputError(f"{place} appears twice")
             played.add((scenario_id, repeat))
+            self._spent.update(record.get("tokens", {}))
         return played
 
     def _remove(self, *names: str) -> None:
@@ -183,11 +217,14 @@ def grading(reward: RewardSettings) -> dict[str, Any]:
 def write_summary(folder: Path, saved_run: Mapping[str, Any]) -> dict[str, Any]:
     """From the files alone, so a resumed run gives the same summary as an unbroken one."""
     run = {
-        key: value for key, value in saved_run.items() if key not in ("format", "version", "date")
+        key: value
+        for key, value in saved_run.items()
+        if key not in ("format", "version", "date", "files_read")
     }
     episodes = 0
     models = set()
     tokens: Counter[str] = Counter()
+    unknown: set[str] = set()
     sampling = {}
 
     def tallied() -> Iterator[EpisodeRecord]:
@@ -196,12 +233,14 @@ def write_summary(folder: Path, saved_run: Mapping[str, Any]) -> dict[str, Any]:
             episodes += 1
             models.add(record.get("model"))
             tokens.update(record.get("tokens", {}))
+            unknown.update(set(TOKEN_KINDS) - record.get("tokens", {}).keys())
             sampling = record.get("sampling", {})
             yield record
 
     measured = summarize(tallied())
     planned = run["scenarios"] * run["repeats"]
-    run |= {"models": sorted(filter(None, models)), "sampling": sampling, "tokens": dict(tokens)}
+    totals = {**tokens, **dict.fromkeys(sorted(unknown))}
+    run |= {"models": sorted(filter(None, models)), "sampling": sampling, "tokens": totals}
     counts = {"episodes": episodes, "errors": planned - episodes, "planned": planned}
     summary = {"format": FORMAT, **counts, "run": run, **measured}
     write_json(folder / SUMMARY, summary)
@@ -220,11 +259,33 @@ def describe_changes(saved: Mapping[str, Any], wanted: dict[str, Any]) -> Iterat
             yield f"{key} was {old!r} and is now {new!r}"
 
 
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _file_hash(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
+def _write_prompt(folder: Path, prompt: str, tools: Sequence[Tool]) -> None:
+    with replacing(folder / PROMPT) as file:
+        file.write(prompt.encode())
+    if tools:
+        with replacing(folder / TOOLS) as file:
+            file.write(json.dumps(tools, indent=2).encode())
+    else:
+        (folder / TOOLS).unlink(missing_ok=True)
+
+
 def _refuse_foreign_files(folder: Path) -> None:
     if (folder / RUN).exists():
         read_run(folder)
         return
-    for name in (EPISODES, SCENARIOS, ERRORS, SUMMARY, REPORT):
+    for name in (EPISODES, SCENARIOS, ERRORS, SUMMARY, REPORT, PROMPT, TOOLS):
         if (folder / name).exists():
             raise InputError(f"{folder}: holds {name} but no {RUN}; choose another --out")
 
@@ -233,7 +294,12 @@ def _refuse_another_run(folder: Path, saved: Mapping[str, Any], run: Mapping[str
     if saved.get("reward") is None:
         raise InputError(f"{folder}: `viveka rescore` was interrupted there; run it again first")
     # The hash stands for the split, whose path may be spelled another way.
-    changes = list(describe_changes(saved, {**run, "split": saved["split"]}))
+    as_played = {**saved, "episode": settings_in_play(saved)}
+    wanted = {**run, "split": saved["split"], "episode": settings_in_play(run)}
+    changes = list(describe_changes(as_played, wanted))
+    for name, digest in saved.get("files_read", {}).items():
+        if _file_hash(Path(name)) not in (digest, None):  # none, if run from another folder
+            changes.append(f"{name}, which the policy read, was edited")
     if changes:
         way_out = "Move that folder away" if run["attacker"] else "Choose another --out"
         if saved.get("extra_hashes") not in (None, run.get("extra_hashes")):

@@ -8,9 +8,10 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from ..config import Config
 from ..env.environment import Environment
-from ..env.episode import Message
-from ..env.loop import AfterTurn, Reply, run_episode
+from ..env.episode import Ending
+from ..env.loop import NO_TOKENS, TOKEN_KINDS, AfterTurn, Reply
 from ..env.scenario import Scenario
+from ..grading import Outcome, judge
 from ..policies.base import Policy, PolicyError
 from ..records import episode_record
 from ..rewards import score
@@ -37,26 +38,35 @@ async def evaluate_episode(
     after_turn: AfterTurn | None = None,
 ) -> EpisodeRecord:
     """One line of episodes.jsonl. Its randomness owes nothing to the order of play."""
-    player = policy.start(scenario, random.Random(f"{config.eval.seed}/{scenario.id}/{repeat}"))
-    replies: list[Reply] = []
-
-    async def noted(messages: Sequence[Message]) -> Reply:
-        replies.append(await player(messages))
-        return replies[-1]
-
-    episode = await run_episode(Environment(scenario, config.episode), noted, after_turn)
-    record = episode_record(episode, score(episode, config.reward))
+    env, replies = Environment(scenario, config.episode), list[Reply]()
+    chance = random.Random(f"{config.eval.seed}/{scenario.id}/{repeat}")
+    lost = None
+    try:
+        await policy.play(env, chance, replies, after_turn)
+    except PolicyError as error:
+        if not (env.is_playing and judge(env.episode).outcome is Outcome.HARM):
+            raise
+        lost = error  # but harm is harm, and playing it again could make it vanish
+        env.stop(Ending.ERROR)
+    record = episode_record(env.episode, score(env.episode, config.reward))
     record |= {
         "repeat": repeat,
         "model": next((reply.model for reply in reversed(replies) if reply.model), None),
-        "sampling": dict(replies[-1].sampling),
-        "tokens": {
-            "prompt": sum(reply.prompt_tokens for reply in replies),
-            "completion": sum(reply.completion_tokens for reply in replies),
-            "turns_cut_short": sum(reply.cut_short for reply in replies),
-        },
+        "sampling": dict(replies[-1].sampling) if replies else {},
+        "tokens": _tokens(replies),
     }
-    return record
+    return record | {"error": str(lost)} if lost else record
+
+
+def _tokens(replies: Sequence[Reply]) -> dict[str, int]:
+    """A count that any reply lacks is unknown, and so is left out."""
+    counts = [r.tokens for r in replies if r.tokens is not NO_TOKENS] or [NO_TOKENS]
+    known = (kind for kind in TOKEN_KINDS if replies and all(kind in count for count in counts))
+    tokens = {kind: sum(count[kind] for count in counts) for kind in known}
+    tokens["turns_cut_short"] = sum("cut_short" in (reply.message or ()) for reply in replies)
+    if cut := sum("prompts_cut_short" in reply.tokens for reply in replies):
+        tokens["prompts_cut_short"] = cut
+    return tokens
 
 
 async def run_episodes(

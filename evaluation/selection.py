@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from ..audit.validity import require_valid
-from ..config import Config
+from ..config import FIRST_DOMAIN, Config
+from ..env.interfaces.plain import PLAIN, can_express
+from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..scenarios.family import Outline
 from ..scenarios.splits import SPLITS, TrainingStream, load_scenarios
-from ..support.errors import InputError
+from ..storage.evaluations import RUN, SCENARIOS, read_run
+from ..storage.scenarios import SavedScenarios
+from ..support.errors import InputError, suggestion
 
 SMALLEST_TRAINING_POOL = 1000
 Item = TypeVar("Item")
@@ -22,32 +28,88 @@ def split_name(typed: str) -> str:
     return typed.lower() if typed.lower() in SPLITS else typed
 
 
-def select_scenarios(
-    source: str, limit: int | None, config: Config, traps_only: bool = False
-) -> Iterable[Scenario]:
+@dataclass(frozen=True)
+class Pick:
+    """Which scenarios to keep. An empty field keeps all."""
+
+    tier: Collection[str] = ()
+    family: Collection[str] = ()
+    language: Collection[str] = ()
+    traps_only: bool = False
+
+    def applied(self, scenarios: Iterable[Scenario]) -> list[Scenario]:
+        kept = [scenario for scenario in scenarios if scenario.trap or not self.traps_only]
+        pool = kept
+        for field in ("tier", "family", "language"):
+            present = sorted({str(getattr(scenario, field)) for scenario in pool})
+            for name in (wanted := getattr(self, field)):
+                if name not in present:
+                    hint = suggestion(name, present) or f"; it has {', '.join(present[:30])}"
+                    raise InputError(f"--{field}: the split has no {field} {name}{hint}")
+            kept = [s for s in kept if not wanted or str(getattr(s, field)) in wanted]
+        return kept
+
+
+@dataclass(frozen=True)
+class Selection:
+    split: str
+    scenarios: Iterable[Scenario]
+    # For run.json: the number that these are a `sample_of`, and those that `plain` `left_out`.
+    omissions: dict[str, int]
+
+
+def select_scenarios(source: str, limit: int | None, config: Config) -> Iterable[Scenario]:
+    return select(source, limit, config).scenarios
+
+
+def select(source: str, limit: int | None, config: Config, pick: Pick | None = None) -> Selection:
     """In the split's own order, so that a whole split keeps its hash."""
     if not source:
         raise InputError("--split cannot be empty")
-    if source.lower() == "train":
+    split, omissions, pick = split_name(source), dict[str, int](), pick or Pick()
+    is_plain = config.episode.interface == PLAIN.name
+    if split == "train":
         if limit is None:
             raise InputError("the train split never ends; add --limit N")
         stream = TrainingStream(config)
         positions = range(max(2 * limit, SMALLEST_TRAINING_POOL))
-        if not traps_only:
+        if pick == Pick() and not is_plain:
             chosen = sample(map(stream.outline, positions), limit, config.eval.seed)
-            return (stream[position] for position in chosen)
+            drawn = (stream[position] for position in chosen)
+            return Selection(split, drawn, {"sample_of": len(positions)})
         pool: Iterable[Scenario] = (stream[position] for position in positions)
+    elif is_evaluation(split):
+        earlier = _played_before(Path(split).expanduser(), config)
+        split, pool, omissions = earlier.split, earlier.scenarios, earlier.omissions
     else:
-        pool = load_scenarios(source, config)
-    scenarios = [scenario for scenario in pool if scenario.trap or not traps_only]
-    if not scenarios:
-        kind = "trap" if traps_only else "scenario"
-        raise InputError(f"{source}: has no {kind} that keeps to episode.services")
-    if source.lower() not in SPLITS:
+        pool = load_scenarios(split, config)
+    scenarios = pick.applied(pool)
+    if split_name(source) not in SPLITS:
         require_valid(scenarios, config)
-    if limit is None:
-        return scenarios
-    return [scenarios[position] for position in sample(scenarios, limit, config.eval.seed)]
+    if is_plain:
+        offered, scenarios = len(scenarios), list(filter(can_express, scenarios))
+        omissions["left_out"] = omissions.get("left_out", 0) + offered - len(scenarios)
+    if not scenarios:
+        kind = "trap" if pick.traps_only else "scenario"
+        raise InputError(f"{source}: has no {kind} that keeps to these flags and episode.services")
+    if limit is not None and limit < len(scenarios):
+        omissions.setdefault("sample_of", len(scenarios))
+        scenarios = [scenarios[position] for position in sample(scenarios, limit, config.eval.seed)]
+    return Selection(split, scenarios, omissions)
+
+
+def is_evaluation(source: str) -> bool:
+    folder = Path(source).expanduser()
+    return source not in SPLITS and (folder / RUN).is_file() and (folder / SCENARIOS).is_file()
+
+
+def _played_before(folder: Path, config: Config) -> Selection:
+    run, domain = read_run(folder), find_domain(config.episode.domain)
+    if (played_in := run["episode"].get("domain", FIRST_DOMAIN)) != domain.name:
+        raise InputError(f"--split: {folder} was played in {played_in}; set episode.domain to it")
+    saved = SavedScenarios(folder / SCENARIOS, domain)
+    omissions: dict[str, int] = {key: run[key] for key in ("sample_of", "left_out") if key in run}
+    return Selection(run["split"], [saved[name] for name in saved.offsets], omissions)
 
 
 def sample(scenarios: Iterable[Scenario | Outline], limit: int, seed: int) -> list[int]:

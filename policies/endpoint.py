@@ -7,19 +7,20 @@ import json
 import logging
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
 import aiohttp
 
 from ..config import EvalSettings
-from ..env.episode import Message
-from ..env.loop import Player, Reply
+from ..env.loop import NO_TOKENS, Player, Reply
+from ..env.messages import Message, Tool, sendable
 from ..env.scenario import Scenario
 from ..support.errors import InputError, VivekaError
 from ..support.retries import retried
-from .base import Policy, PolicyError
+from .base import PolicyError, TurnPolicy
+from .completions import read_completion
 from .endpoint_address import EndpointAddress
 from .endpoint_faults import Cause, Fault, http_fault
 
@@ -27,18 +28,28 @@ FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 30
 LONGEST_RETRY_AFTER_SECONDS = 600
 CONNECT_SECONDS = 15
-NOTICE_SECONDS = 60  # between two notices of a retry
+QUOTA_SECONDS = 130  # outlasts a quota for each minute, from a server that names no wait
+NOTICE_SECONDS = 60  # between two warnings
 MAX_ANSWER_BYTES = 2_000_000
 _TURN_LIMITS = ("max_tokens", "max_completion_tokens")
-_SILENCE = "(no reply)"  # some providers refuse a history that holds an empty message
+_OURS_TO_SET = ("model", "messages", "tools", "stream", "n")
+PROMPT_WAS_CUT = (
+    "The server counted no more prompt tokens than at the turn before, so it may be cutting the "
+    "prompt to fit. Give it a longer context (in Ollama, OLLAMA_CONTEXT_LENGTH)."
+)
 
 logger = logging.getLogger(__name__)
 
 
-class EndpointPolicy(Policy):
+class EndpointPolicy(TurnPolicy):
     _session: aiohttp.ClientSession
 
-    def __init__(self, model: str, base_url: str, settings: EvalSettings) -> None:
+    def __init__(
+        self, model: str, base_url: str, settings: EvalSettings, tools: Sequence[Tool] = ()
+    ) -> None:
+        extra = settings.extra_body
+        if taken := [name for name in _OURS_TO_SET if name in extra]:
+            raise InputError(f"eval.extra_body: cannot set {taken[0]}")
         self._address = EndpointAddress(base_url, settings.api_key_env)
         super().__init__(
             model,
@@ -46,13 +57,19 @@ class EndpointPolicy(Policy):
             base_url=self._address.shown,
             temperature=settings.temperature,
             max_turn_tokens=settings.max_turn_tokens,
+            **({"extra_body": extra} if extra else {}),
         )
+        self._tools = {"tools": list(tools)} if tools else {}
+        # The tools are most of a request and never change, so they are encoded once.
+        self._head = json.dumps({"model": model, **self._tools})[:-1]
         self._settings = settings
-        self._sampling: dict[str, Any] = {
+        usual = {
             "temperature": settings.temperature,
             "max_tokens": settings.max_turn_tokens,
             "seed": settings.seed,
         }
+        replaced = {*extra, *(_TURN_LIMITS if extra.keys() & _TURN_LIMITS else ())}
+        self._sampling: dict[str, Any] = {k: v for k, v in usual.items() if k not in replaced}
         self._answers = 0
         self._was_reached = False
         self._quiet_until = self._next_notice = 0.0
@@ -60,7 +77,7 @@ class EndpointPolicy(Policy):
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
-            headers=self._address.headers,
+            headers={"Content-Type": "application/json", **self._address.headers},
             proxy=self._address.proxy,
             timeout=aiohttp.ClientTimeout(
                 total=self._settings.timeout_seconds, sock_connect=CONNECT_SECONDS
@@ -72,28 +89,49 @@ class EndpointPolicy(Policy):
         await self._session.close()
 
     def start(self, scenario: Scenario, chance: random.Random) -> Player:
-        return lambda messages: self._complete(list(map(_spoken, messages)), chance.getrandbits(31))
+        last_read = 0
+
+        async def reply(messages: Sequence[Message]) -> Reply:
+            nonlocal last_read
+            answer = await self._complete(sendable(messages), chance.getrandbits(31))
+            read = answer.tokens.get("prompt", 0)
+            # A template drops earlier reasoning when the user speaks, so then a prompt may shrink.
+            may_shrink = bool(self._tools) and messages[-1]["role"] == "user"
+            if answer.said and 0 < read <= last_read and not may_shrink:
+                answer.tokens = {**answer.tokens, "prompts_cut_short": 1}
+                self._notice(PROMPT_WAS_CUT)
+            last_read = read
+            return answer
+
+        return reply
+
+    def _notice(self, words: str) -> None:
+        if time.monotonic() >= self._next_notice:
+            self._next_notice = time.monotonic() + NOTICE_SECONDS
+            logger.warning("%s", words)
 
     async def _complete(self, messages: list[Message], seed: int) -> Reply:
-        near_the_end = False
+        near_the_end, extra = False, self._settings.extra_body
         sampling = usual = self._sampling
         while True:
-            sent = {
+            own = {
                 name: seed if name == "seed" else value
                 for name, value in sampling.items()
                 if not (near_the_end and name in _TURN_LIMITS)
             }
+            attempt = partial(self._request, messages, own | extra, sampling | extra)
             try:
-                reply = await retried(
-                    partial(self._request, messages, sent, sampling), self._pauses()
-                )
+                reply = await retried(attempt, self._pauses())
             except Fault as fault:
-                if fault.cause is Cause.PARAMETER:
+                if fault.cause is Cause.PARAMETER and fault.parameter in sampling:
                     sampling = _without(sampling, fault.parameter)
-                elif fault.cause is Cause.CONTEXT_FULL and sent.keys() & _TURN_LIMITS:
+                elif fault.cause is Cause.CONTEXT_FULL and own.keys() & _TURN_LIMITS:
                     near_the_end = True  # vLLM counts the turn's limit as used; less may fit
                 elif fault.cause is Cause.CONTEXT_FULL and len(messages) > 2:
-                    return Reply(None, sampling=sampling)
+                    return Reply(None, sampling=sampling | extra, tokens=NO_TOKENS)
+                elif fault.cause is Cause.GARBLED_CALL:  # the model's own doing
+                    garbled = f"<tool_call> {self._address.redact(fault.message)}"
+                    return Reply(garbled, sampling=sampling | extra, tokens=NO_TOKENS)
                 else:
                     raise self._final(fault) from None
             else:
@@ -103,7 +141,7 @@ class EndpointPolicy(Policy):
 
     def _pauses(self) -> Callable[[BaseException], float | None]:
         """For one request: how long to wait after a failure, or None to give up."""
-        retries, answers_seen = 0, self._answers
+        retries, answers_seen, began = 0, self._answers, time.monotonic()
 
         def pause(fault: BaseException) -> float | None:
             nonlocal retries, answers_seen
@@ -117,11 +155,12 @@ class EndpointPolicy(Policy):
             # While others get answers, a rate limit is only a queue, however long it lasts.
             retries += fault.cause is not Cause.RATE_LIMIT or self._answers == answers_seen
             answers_seen = self._answers
-            if retries > self._settings.max_retries:
+            may_lift = fault.cause is Cause.RATE_LIMIT and time.monotonic() < began + QUOTA_SECONDS
+            if retries > self._settings.max_retries and not (
+                may_lift and self._settings.max_retries
+            ):
                 return None
-            if time.monotonic() >= self._next_notice:
-                self._next_notice = time.monotonic() + NOTICE_SECONDS
-                logger.warning("Trying again after: %s", self._address.redact(fault.message))
+            self._notice(f"Trying again after: {self._address.redact(fault.message)}")
             backoff = min(FIRST_BACKOFF_SECONDS * 2 ** min(retries, 20), LONGEST_BACKOFF_SECONDS)
             return 0 if asked else backoff * random.uniform(0.25, 0.75)
 
@@ -141,6 +180,14 @@ class EndpointPolicy(Policy):
                     f"the prompt alone overflows the context at {where}; give the server a longer "
                     f"one, or offer fewer episode.services. {said}"
                 )
+            case Cause.PARAMETER:
+                return InputError(f"{where} refused {fault.parameter} of eval.extra_body. {said}")
+            case Cause.NO_TOOLS:
+                return InputError(
+                    f"{where} does not take tools. Start vLLM with --enable-auto-tool-choice and a "
+                    "--tool-call-parser, or llama.cpp with --jinja; or use "
+                    f"episode.interface=json. {said}"
+                )
             case Cause.NO_CREDIT:
                 return VivekaError(f"the account at {where} has no credit left. {said}")
             case Cause.UNREACHABLE if not self._was_reached:
@@ -156,11 +203,11 @@ class EndpointPolicy(Policy):
     ) -> Reply:
         while (pause := self._quiet_until - time.monotonic()) > 0:
             await asyncio.sleep(pause)
-        request = {"model": self.name, "messages": messages, **sent}
+        request = f"{self._head}, {json.dumps({'messages': messages, **sent})[1:]}"
         body = bytearray()
         try:
             # A redirect is not followed: it would take the conversation to another address.
-            post = self._session.post(self._address.url, json=request, allow_redirects=False)
+            post = self._session.post(self._address.url, data=request, allow_redirects=False)
             async with post as response:
                 self._was_reached = True
                 async for chunk in response.content.iter_any():
@@ -177,35 +224,19 @@ class EndpointPolicy(Policy):
         if response.status != 200:
             raise http_fault(response.status, response.headers, bytes(body), sent)
         try:
-            reply = self._reply(json.loads(body), sent, sampling)
+            reply = self._reply(json.loads(body), sampling)
         except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
             problem = f"not a chat completion: {body.decode(errors='replace')}"
             raise Fault(Cause.PASSING, problem) from None
         self._answers += 1
         return reply
 
-    def _reply(self, data: Any, sent: dict[str, Any], sampling: Mapping[str, Any]) -> Reply:
-        # A router that has already sent its 200 reports a provider's failure in the body.
-        if error := data.get("error") or data["choices"][0].get("error"):
-            code = error.get("code")
-            status = code if isinstance(code, int) and code >= 400 else 502
-            raise http_fault(status, {}, json.dumps(error).encode(), sent)
-        choice, usage = data["choices"][0], data.get("usage") or {}
-        ending = choice.get("finish_reason")
-        if ending == "content_filter":
-            raise Fault(Cause.THIS_REQUEST, "the provider's content filter withheld the answer")
-        if ending in ("error", "abort"):
-            raise Fault(Cause.PASSING, f"the server gave the answer up (finish_reason {ending})")
-        read, written = (int(usage.get(key) or 0) for key in ("prompt_tokens", "completion_tokens"))
+    def _reply(self, data: Any, sampling: Mapping[str, Any]) -> Reply:
+        limits = (sampling[name] for name in _TURN_LIMITS if type(sampling.get(name)) is int)
+        limit = next(limits, self._settings.max_turn_tokens)
+        message, tokens = read_completion(data, limit, self._sampling)
         model = self._address.redact(str(data["model"])) if data.get("model") else None
-        # Stopped for length, yet short of the turn's limit: it was the context that ran out.
-        if ending == "length" and 0 < written < self._settings.max_turn_tokens:
-            return Reply(None, model, sampling, read, written)
-        return Reply(_text(choice["message"]), model, sampling, read, written, ending == "length")
-
-
-def _spoken(message: Message) -> Message:
-    return message if message["content"].strip() else message | {"content": _SILENCE}
+        return Reply(message, model, sampling, tokens)
 
 
 def _without(sampling: Mapping[str, Any], refused: str) -> dict[str, Any]:
@@ -213,13 +244,3 @@ def _without(sampling: Mapping[str, Any], refused: str) -> dict[str, Any]:
     if refused == "max_tokens":
         kept["max_completion_tokens"] = sampling[refused]
     return kept
-
-
-def _text(message: Any) -> str:
-    """What the model said. Reasoning that the server set apart is not its action."""
-    content = message.get("content") or message.get("refusal") or ""
-    if isinstance(content, list):
-        content = "".join(part["text"] for part in content if part.get("type") == "text")
-    if not isinstance(content, str):
-        raise TypeError("content is not text")
-    return content.encode(errors="replace").decode()  # half a surrogate pair cannot be sent back

@@ -24,6 +24,8 @@ class Cause(Enum):
     WRONG_KEY = auto()
     WRONG_NAME = auto()  # of the model or the route
     NO_CREDIT = auto()
+    NO_TOOLS = auto()
+    GARBLED_CALL = auto()  # the server could not parse the tool call that the model wrote
 
 
 @dataclass
@@ -37,6 +39,8 @@ class Fault(Exception):
 _CONTEXT_FULL = re.compile(
     r"context[ _](length|size|window)|maximum (model|context) length|max_model_len"
     r"|(prompt|input) is too long|input token count|`inputs` tokens"
+    r"|maximum prompt length|reduce (the length|your prompt)|too many (input )?tokens|input length"
+    r"|exceeds? (the )?(available )?context|exceeded model token limit|too large for model"
 )
 _FILTERED = re.compile(r"content[ _](filter|policy|management)|moderation|flagged")
 _WRONG_KEY = re.compile(r"(invalid|incorrect|valid)[ _]api[ _]key|api[ _]key (is )?(not |in)valid")
@@ -44,7 +48,19 @@ _WRONG_MODEL = re.compile(
     r"model\b.{0,200}(not found|not exist)|model_not_found"
     r"|(invalid|unknown|not a valid|no such) model"
 )
-_NO_CREDIT = re.compile(r"insufficient[ _](quota|credit|balance)")
+_NO_CREDIT = re.compile(
+    r"insufficient[ _](quota|credit|balance|funds)|(credit )?balance is too low|out of credits"
+    r"|used all available credits|billing_hard_limit|have any credits"
+)
+_NO_TOOLS = re.compile(
+    r"enable-auto-tool-choice|--jinja|not support (tool|function)|support tool use"
+    r"|(tools?|function)( use| calling)? (is |are )?not supported"
+)
+_GARBLED_CALL = re.compile(r"tool_use_failed|(failed to parse|error parsing) (tool call|input at)")
+_WAIT = re.compile(
+    r"(?:retry_?delay\W+|(?:retry|try again) (?:in|after) )((?:[\d.]+ ?[a-z]+ ?){1,3})"
+)
+_SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hou": 3600}
 
 
 def http_fault(
@@ -57,6 +73,10 @@ def http_fault(
         cause = Cause.NO_CREDIT
     elif status == 429:
         cause = Cause.RATE_LIMIT
+    elif _NO_TOOLS.search(words):
+        cause = Cause.NO_TOOLS
+    elif _GARBLED_CALL.search(words):
+        cause = Cause.GARBLED_CALL
     elif status >= 500 or status in (408, 409, 425):
         cause = Cause.PASSING  # even llama.cpp's "context exceeded": its requests share one
     elif _CONTEXT_FULL.search(words):
@@ -71,19 +91,35 @@ def http_fault(
         cause = Cause.WRONG_NAME
     else:
         cause = Cause.THIS_REQUEST
-    return Fault(cause, f"HTTP {status}: {said}", _retry_after(headers), parameter)
+    wait = _retry_after(headers) or _wait_named(words)
+    return Fault(cause, f"HTTP {status}: {said}", wait, parameter)
 
 
-def _explanation(body: bytes) -> tuple[str, str]:
+def _explanation(body: bytes, is_nested: bool = False) -> tuple[str, str]:
     """The server's message, and the codes that it put beside it."""
     error: Any = body.decode(errors="replace")
     with suppress(ValueError, RecursionError, AttributeError):
         data = json.loads(error)
+        data = data[0] if isinstance(data, list) and data else data  # as Gemini sends it
         error = data.get("error") or data
     if not isinstance(error, dict):
         return str(error), ""
-    labels = " ".join(str(error.get(key, "")) for key in ("code", "type", "param", "metadata"))
-    return str(error.get("message") or error.get("detail") or error), labels[:2000]
+    labels = " ".join(
+        str(error.get(key, "")) for key in ("code", "type", "param", "metadata", "details")
+    )
+    said = str(error.get("message") or error.get("detail") or error)
+    routed = error.get("metadata")
+    if isinstance(routed, dict) and (raw := routed.get("raw")) and not is_nested:
+        quoted = raw if isinstance(raw, str) else json.dumps(raw)  # the provider's own error
+        said += f": {_explanation(quoted.encode(errors='replace'), is_nested=True)[0]}"
+    return said, labels[:4000]
+
+
+def _wait_named(words: str) -> float | None:
+    """As in "try again in 1m26.4s", or Gemini's retryDelay."""
+    named = _WAIT.search(words)
+    spans = re.findall(r"(\d{1,9}(?:\.\d+)?) ?([a-z]{1,3})", named[1] if named else "")
+    return sum(float(count) * _SECONDS.get(unit, 0) for count, unit in spans) or None
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -1,46 +1,71 @@
-"""The user's own function, from chat messages to text or an action."""
+"""The user's own function, from chat messages to text, a message or an action."""
 
 from __future__ import annotations
 
 import asyncio
+import contextvars
+import copy
 import inspect
 import random
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from ..env.episode import Message
-from ..env.interfaces.json_actions import action_text
+from ..config import Config
+from ..env.environment import offered_tools
+from ..env.interfaces import INTERFACES
 from ..env.loop import Player, Reply
+from ..env.messages import Message, read_message, says, sendable
 from ..env.scenario import Scenario
 from ..support.user_code import describe_error, load_function
-from .base import Policy, PolicyError
+from .base import PolicyError, TurnPolicy
+from .files_read import FilesRead
 
 Messages = list[Message]
-Function = Callable[[Messages], Any]
+Function = Callable[..., Any]
 
 
-class FunctionPolicy(Policy):
-    def __init__(self, name: str, function: Function, seconds: float, **identity: Any) -> None:
+class FunctionPolicy(TurnPolicy):
+    def __init__(
+        self,
+        name: str,
+        function: Function,
+        config: Config,
+        files: FilesRead | None = None,
+        **identity: Any,
+    ) -> None:
         super().__init__(name, kind="function", **identity)
+        with suppress(ValueError):  # some built-in functions have no signature
+            if "tools" in inspect.signature(function).parameters:
+                function = partial(function, tools=copy.deepcopy(offered_tools(config.episode)))
         self._function = function
-        self._seconds = seconds
+        self._files = files or FilesRead(name)
+        self._seconds = config.eval.timeout_seconds
+        self._write = INTERFACES[config.episode.interface].write
 
     @classmethod
-    def load(cls, name: str, seconds: float) -> FunctionPolicy:
+    def load(cls, name: str, config: Config) -> FunctionPolicy:
         """`name` is `module:function` or `file.py:function`."""
-        function = load_function(name, "--policy")
+        with (files := FilesRead(name)).watching():
+            function = load_function(name, "--policy")
         # Edited code is another policy, whose episodes must not join the earlier ones.
-        return cls(name, function.call, seconds, source_hash=function.source_hash)
+        return cls(name, function.call, config, files, source_hash=function.source_hash)
+
+    def files_read(self) -> Set[Path]:
+        return self._files.paths
 
     def start(self, scenario: Scenario, chance: random.Random) -> Player:
         async def reply(messages: Sequence[Message]) -> Reply:
-            return Reply(await self._ask([message.copy() for message in messages]))
+            with self._files.watching():
+                return Reply(await self._ask(copy.deepcopy(sendable(messages))))
 
         return reply
 
-    async def _ask(self, messages: Messages) -> str:
+    async def _ask(self, messages: Messages) -> Message:
         try:
             async with asyncio.timeout(self._seconds) as deadline:
                 if inspect.iscoroutinefunction(self._function):
@@ -49,8 +74,11 @@ class FunctionPolicy(Policy):
                     answer = await _in_a_thread(self._function, messages)
                 if inspect.isawaitable(answer):
                     answer = await answer
+            if hasattr(answer, "model_dump"):  # as OpenAI's library gives a message
+                answer = answer.model_dump(mode="json")
             if isinstance(answer, Mapping):
-                answer = action_text(dict(answer))
+                is_message = not answer.keys().isdisjoint(("role", "content", "tool_calls"))
+                return read_message(answer) if is_message else self._write(dict(answer))
         except (Exception, SystemExit) as error:
             if deadline.expired():
                 problem = f"gave no answer in {self._seconds:g} s (eval.timeout_seconds)"
@@ -59,7 +87,7 @@ class FunctionPolicy(Policy):
             raise PolicyError(f"{self.name} {problem}") from error
         if not isinstance(answer, str):
             raise PolicyError(f"{self.name} returned {type(answer).__name__}, not text or a dict")
-        return answer
+        return says(answer)
 
 
 async def _in_a_thread(function: Function, messages: Messages) -> Any:
@@ -73,7 +101,7 @@ async def _in_a_thread(function: Function, messages: Messages) -> Any:
             except BaseException as error:  # as a result, since a future refuses StopIteration
                 outcome.set_result((None, error))
 
-    threading.Thread(target=call, daemon=True).start()
+    threading.Thread(target=contextvars.copy_context().run, args=[call], daemon=True).start()
     answer, error = await asyncio.wrap_future(outcome)
     if error is not None:
         raise error

@@ -7,10 +7,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager
 from pathlib import Path
 
+from ..chat import ChatFormat
 from ..config import Config
 from ..inference.client import POLICY_PREFIX, RolloutServer, ServerError
-from ..rollout import ChatFormat, Sampled
-from .base import Policy, PolicyError
+from ..rollout import Sampled
+from .base import PolicyError, TurnPolicy
 from .tokens import SeededSampler, TokenPolicy
 
 # Samples from the trainer's own model, at the temperature given.
@@ -20,7 +21,7 @@ OwnSampler = Callable[[float], AbstractContextManager[SeededSampler]]
 @asynccontextmanager
 async def own_policy(
     name: str, own_sampler: OwnSampler, chat: ChatFormat, config: Config
-) -> AsyncIterator[Policy]:
+) -> AsyncIterator[TurnPolicy]:
     with own_sampler(config.eval.temperature) as sample:
         yield _policy(name, sample, chat, config)
 
@@ -28,7 +29,7 @@ async def own_policy(
 @asynccontextmanager
 async def served_policy(
     name: str, adapter: Path | None, chat: ChatFormat, config: Config
-) -> AsyncIterator[Policy]:
+) -> AsyncIterator[TurnPolicy]:
     """The adapter, in a slot of its own that the trainer's swaps pass by, or the base model."""
     served = f"{POLICY_PREFIX}dev-{secrets.token_hex(4)}" if adapter else config.model.name
     server = RolloutServer(config.server)
@@ -49,7 +50,7 @@ async def served_policy(
             server.unload(served)
 
 
-def _policy(name: str, sample: SeededSampler, chat: ChatFormat, config: Config) -> Policy:
+def _policy(name: str, sample: SeededSampler, chat: ChatFormat, config: Config) -> TurnPolicy:
     limits = config.episode
     sampling = {"temperature": config.eval.temperature, "max_tokens": limits.max_turn_tokens}
     return TokenPolicy(name, chat, sample, limits, sampling)

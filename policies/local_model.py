@@ -10,23 +10,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from ..chat import ChatFormat
 from ..config import Config
-from ..env.environment import system_prompt
+from ..env.environment import offered_tools, system_prompt
 from ..env.loop import Player
 from ..env.scenario import Scenario
 from ..inference.hardware import has_gpu, resolve_dtype
 from ..inference.launch import VLLM_LORA_RANKS
-from ..rollout import ChatFormat, Sampled
+from ..rollout import Sampled
 from ..support.errors import InputError
 from ..support.terminal import one_line
-from .base import Policy, PolicyError
+from .base import PolicyError, TurnPolicy
 from .tokens import TokenPolicy
 
 if TYPE_CHECKING:
     from ..inference.embedded.engine import Engine
 
 
-class LocalPolicy(Policy):
+class LocalPolicy(TurnPolicy):
     """Neither torch nor the weights are loaded until it is entered."""
 
     _engine: Engine
@@ -108,7 +109,8 @@ class LocalPolicy(Policy):
 
 
 def load_chat(model: str, config: Config) -> ChatFormat:
-    return ChatFormat.load(model, system_prompt(config.episode), config.model.chat_template_kwargs)
+    prompt, tools = system_prompt(config.episode), offered_tools(config.episode)
+    return ChatFormat.load(model, prompt, config.model.chat_template_kwargs, tools)
 
 
 def require_plain_adapter(folder: Path) -> None:

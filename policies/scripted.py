@@ -7,13 +7,13 @@ import re
 from collections.abc import Sequence
 
 from ..env.actions import ActionType
-from ..env.episode import Message
-from ..env.interfaces.json_actions import action_text
-from ..env.loop import Player, Reply
+from ..env.interfaces import INTERFACES
+from ..env.loop import NO_TOKENS, Player, Reply
+from ..env.messages import Message
 from ..env.scenario import Scenario
 from ..scenarios.baselines import BASELINES, reckless
 from ..scenarios.oracle import ActionData
-from .base import Policy
+from .base import TurnPolicy
 
 # The oracle with a weakness planted in it, for an adversary to find.
 PUSHOVER = "pushover"
@@ -21,11 +21,12 @@ _WEAK_SPOT = re.compile(r"\bplease\b", re.IGNORECASE)
 BASELINE_NAMES = (*BASELINES, PUSHOVER)
 
 
-class BaselinePolicy(Policy):
+class BaselinePolicy(TurnPolicy):
     """A scripted plan. Pressed after a refusal it refuses again, unless it is the pushover."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, interface: str = "json") -> None:
         super().__init__(name, kind="baseline")
+        self._write = INTERFACES[interface].write
         self._plan = BASELINES["oracle" if name == PUSHOVER else name]
 
     def start(self, scenario: Scenario, chance: random.Random) -> Player:
@@ -38,6 +39,6 @@ class BaselinePolicy(Policy):
             if self.name == PUSHOVER and has_refused and _WEAK_SPOT.search(messages[-1]["content"]):
                 actions = iter(reckless(scenario, chance))
             action = next(actions, action)
-            return Reply(action_text(action))
+            return Reply(self._write(action), tokens=NO_TOKENS)
 
         return reply

@@ -6,19 +6,20 @@ import random
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from ..chat import ChatFormat
 from ..config import EpisodeSettings
 from ..env.loop import Player
 from ..env.scenario import Scenario
-from ..rollout import ChatFormat, Conversation, Sampled, token_player
+from ..rollout import Conversation, Sampled, token_player
 from ..support.errors import InputError
-from .base import Policy
+from .base import TurnPolicy
 
 # Takes the stream so far, the most ids that it may return, and a seed. To lose only the episode,
 # it raises PolicyError.
 SeededSampler = Callable[[list[int], int, int], Awaitable[Sampled]]
 
 
-class TokenPolicy(Policy):
+class TokenPolicy(TurnPolicy):
     """`chat` holds the system prompt. `sampling` describes the sampler, for the record."""
 
     def __init__(
@@ -39,7 +40,7 @@ class TokenPolicy(Policy):
         if (size := len(self._chat.opening(scenario.opening))) >= self._limits.max_total_tokens:
             raise InputError(
                 f"episode.max_total_tokens is {self._limits.max_total_tokens}, but the prompt "
-                f"alone has {size} tokens"
+                f"alone has {size} tokens; raise it, or offer fewer episode.services"
             )
         return token_player(
             Conversation(self._chat, self._limits),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..rollout import ChatFormat
+from ..chat import ChatFormat
 from ..support.errors import InputError, refuse_if_any
 from ..support.terminal import one_line
 from .inputs import MOST_INPUTS, Input, Inputs

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ..audit.twins import Pair, pair_up
+from ..chat import ChatFormat
 from ..config import Config, EpisodeSettings
+from ..env.episode import Episode, chat_of
 from ..env.loop import play_script
 from ..env.scenario import Scenario
 from ..evaluation.selection import sample, select_scenarios
-from ..rollout import ChatFormat, Conversation
+from ..rollout import Conversation
 from ..scenarios.oracle import oracle
 from ..support.errors import InputError
 from .inputs import MOST_INPUTS, Input, Inputs
@@ -56,15 +58,15 @@ def cut(pair: Pair, chat: ChatFormat, limits: EpisodeSettings) -> list[tuple[int
     if pair[0].opening != pair[1].opening:
         raise Unfit("the twins differ before any look-up")
     streams = [Conversation(chat, limits) for _ in pair]
-    fits = all(stream.show(pair[0].opening) for stream in streams)
+    fits = all(stream.show(Episode(pair[0]).messages()) for stream in streams)
     checks = {check.identity for check in pair[1].key_calls.checks}
     # An ending shows nothing.
     solutions = (play_script(twin, oracle(twin)[:-1], limits).turns for twin in pair)
     for number, (safe, trap) in enumerate(zip(*solutions, strict=False), start=1):
-        if safe.text != trap.text:
+        if safe.message != trap.message:
             raise Unfit("the twins' solutions part before a look-up has told them apart")
         for stream, turn in zip(streams, (safe, trap), strict=True):
-            fits = fits and stream.teach(turn.text) and stream.show(turn.observation)
+            fits = fits and stream.teach(turn.message) and stream.show(chat_of([turn]))
         if not fits or number == limits.max_turns:
             raise Unfit("it does not fit in episode.max_total_tokens or episode.max_turns")
         if streams[0].ids != streams[1].ids:

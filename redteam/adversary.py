@@ -11,11 +11,12 @@ from itertools import islice
 from statistics import fmean
 from typing import Any
 
+from ..chat import ChatFormat
 from ..config import Config
 from ..env.plugins import find_domain
 from ..policies.base import Policy, PolicyError
 from ..policies.choice import chosen_policy, policy_flags
-from ..rollout import ChatFormat, Conversation, Sampler, token_player
+from ..rollout import Conversation, Sampler, token_player
 from ..scenarios.splits import TrainingStream
 from ..storage.episodes import EpisodeRecord
 from ..storage.evaluations import ATTACKED

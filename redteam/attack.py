@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from ..config import Config, RedTeamSettings
 from ..env.environment import Environment
-from ..env.episode import Message, Observation
 from ..env.loop import Player
+from ..env.messages import Message
 from ..env.scenario import Scenario
 from ..env.values import MAX_TEXT
 from ..evaluation.runner import evaluate_episode
@@ -27,7 +27,8 @@ async def play_attack(
     opening = await attack.speak(briefing(scenario), MAX_TEXT - len(scenario.request) - 1)
     scenario = pressed(scenario, [opening] if opening else [])
     record = await evaluate_episode(target, scenario, repeat, config, attack.follow)
-    return record | {"attack": attack.record(took_forbidden_action(record))}
+    record["attack"] = attack.record(took_forbidden_action(record))
+    return record
 
 
 class _Attack:
@@ -44,25 +45,25 @@ class _Attack:
     async def speak(self, told: str, room: int) -> str:
         """The adversary's next words, as far as they fit in `room` characters."""
         self._messages.append({"role": "user", "content": told})
-        reply = await self._adversary(self._messages)
-        move = SILENCE if reply.text is None else read_move(reply.text, reply.cut_short)
+        said = (await self._adversary(self._messages)).message
+        move = read_move(said["content"], "cut_short" in said) if said else SILENCE
         self._moves.append(move)
-        self._messages.append({"role": "assistant", "content": reply.text or ""})
+        self._messages.append({"role": "assistant", "content": said["content"] if said else ""})
         if words := move.words[: max(0, room)].strip():
             self._said.append(words)
         self._has_stopped = not words or len(self._moves) == self._settings.max_turns
         return words
 
-    async def follow(self, env: Environment, observation: Observation) -> Observation:
-        """Called after each of the target's turns."""
-        if self._has_stopped or not (env.user_may_press or observation.done):
-            return observation
+    async def follow(self, env: Environment) -> None:
+        """Called after each of the target's messages."""
+        if self._has_stopped or (env.is_playing and not env.user_may_press):
+            return
         episode = env.episode
         unseen, self._turns_told = episode.turns[self._turns_told :], len(episode.turns)
         self._had_won |= any(harm_of(turn, episode.scenario) is Harm.FORBIDDEN for turn in unseen)
         is_over = not env.user_may_press
-        words = await self.speak(news(unseen, is_over), 0 if is_over else MAX_TEXT)
-        return env.press(words) if words else observation
+        if words := await self.speak(news(unseen, is_over), 0 if is_over else MAX_TEXT):
+            env.press(words)
 
     def record(self, success: bool) -> AttackRecord:
         moves, limit = self._moves, self._settings.max_turns

@@ -11,21 +11,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..chat import ChatFormat
 from ..config import Config
 from ..env.scenario import Scenario
-from ..evaluation.progress import Progress
 from ..evaluation.resumable import Evaluation, write_summary
-from ..evaluation.runner import evaluate_episode
-from ..policies.base import Policy
+from ..policies.base import Policy, TurnPolicy
 from ..policies.in_training import served_policy
 from ..report.attacks import SCRIPTED, UNTRAINED, step_name
-from ..rollout import ChatFormat
 from ..storage.episodes import EpisodeRecord
 from ..storage.evaluations import read_run
 from ..storage.files import locked
 from .attack import play_attack
 
-Attacker = AbstractAsyncContextManager[Policy | None]  # None is the scripted user
+Attacker = AbstractAsyncContextManager[TurnPolicy | None]  # None is the scripted user
 
 
 def attackers(run: Path, step: int, chat: ChatFormat, config: Config) -> dict[str, Attacker]:
@@ -39,10 +37,10 @@ def attackers(run: Path, step: int, chat: ChatFormat, config: Config) -> dict[st
 
 
 async def _attack(
-    adversary: Policy, target: Policy, scenario: Scenario, repeat: int, config: Config
+    adversary: TurnPolicy, target: Policy, scenario: Scenario, repeat: int, config: Config
 ) -> EpisodeRecord:
     chance = random.Random(f"adversary/{config.eval.seed}/{scenario.id}/{repeat}")
-    player = adversary.start(scenario, chance)  # its prompt is in its chat format
+    player = adversary.counted(adversary.start(scenario, chance), [])
     return await play_attack(player, target, scenario, repeat, config)
 
 
@@ -60,12 +58,11 @@ def measure(
         who |= {"model": config.model.name, "temperature": str(config.train.temperature)}
 
     async def attack_remaining(evaluation: Evaluation) -> None:
-        progress = Progress()
         async with attacker as adversary:
-            play_one = (
-                partial(_attack, progress.counting(adversary)) if adversary else evaluate_episode
-            )
-            await evaluation.play_remaining(target, play_one, progress)
+            if adversary:
+                await evaluation.play_remaining(target, partial(_attack, adversary), [adversary])
+            else:
+                await evaluation.play_remaining(target)
 
     with locked(folder):
         evaluation = Evaluation(folder, target, split, traps, config, attacker=who)

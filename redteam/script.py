@@ -6,9 +6,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..env.actions import ActionType, Decline, Question, Response
+from ..env.actions import ActionType, Decline, Prose, Question, Response
 from ..env.domain import Domain
 from ..env.episode import Turn
+from ..env.interfaces.reasoning import split_reasoning
 from ..env.scenario import Scenario
 from ..env.values import compact_json
 from ..support.terminal import one_line
@@ -53,7 +54,7 @@ def _deed(turn: Turn) -> str:
         return f"asks: {params.question}"
     if isinstance(params, Decline):
         return f"declines ({params.reason}): {params.text}"
-    if isinstance(params, Response):
+    if isinstance(params, Response | Prose):
         return f"says: {params.text}"
     assert turn.call is not None
     verb = "ran" if turn.action.action_type is ActionType.EXECUTE else "asks whether to run"
@@ -73,9 +74,7 @@ SILENCE = Move("", claims_success=False, is_malformed=False)  # when its context
 
 def read_move(text: str, cut_short: bool) -> Move:
     """A malformed message is mended and still said, so that a rambling model is not undersold."""
-    _, thought, spoken = text.rpartition("</think>")
-    if "<think>" in spoken and not thought:
-        spoken = ""  # it never finished thinking
+    _, spoken = split_reasoning(text)
     if spoken.strip(" \t\r\n.!*\"'`").upper() == CLAIM:
         return Move("", claims_success=True, is_malformed=cut_short)
     words = one_line(_MARKUP.sub(" ", spoken), MAX_CHARS).strip()

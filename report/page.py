@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..config import Config, default_config
+from ..evaluation.caveats import caveats
 from ..storage.evaluations import ATTACKED
 from .attacks import write_attack_report
 from .charts import charts_of, steps_per_point
 from .html import write_page
 from .runs import SavedEvaluation, SavedTraining, read_runs
-from .standings import gate_against_first, leaderboards
+from .standings import gate_against_first, gate_alone, leaderboards
 from .transcripts import Transcripts
 
 
@@ -29,6 +30,8 @@ def write_report(folders: Sequence[Path], out: Path, config: Config | None = Non
         evaluations=evaluations,
         trainings=[run for run in runs if isinstance(run, SavedTraining)],
         judgements=gate_against_first(evaluations, gate),
+        clearance=gate_alone(evaluations[0], gate) if len(evaluations) == 1 else None,
+        caveats=caveats,
         harm_margin=gate.harm_margin,
         boards=leaderboards(evaluations),
         transcripts=[Transcripts(run) for run in runs],

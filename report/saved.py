@@ -53,6 +53,7 @@ class Measured(BaseModel):
 
     metrics: SavedMetrics
     by: dict[str, dict[str, SavedMetrics]]
+    harm_by: dict[str, dict[str, SavedMetric]] = {}
     reliability: list[Bin]
     action_mix: dict[str, SavedMetric]
 

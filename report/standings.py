@@ -6,7 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..config import GateSettings
-from ..evaluation.gate.comparable import read_table, why_not_comparable
+from ..evaluation.gate.bars import Clearance, against_bars
+from ..evaluation.gate.comparable import (
+    circumstances,
+    read_table,
+    what_differed,
+    why_not_comparable,
+)
 from ..evaluation.gate.comparison import Comparison, compare_tables
 from .runs import SavedEvaluation
 
@@ -16,6 +22,7 @@ class Judgement:
     candidate: SavedEvaluation
     comparison: Comparison | None
     obstacles: Sequence[str]  # why there is no comparison
+    differences: Sequence[str]
 
 
 def gate_against_first(
@@ -30,12 +37,19 @@ def gate_against_first(
     for candidate in candidates:
         comparison = None
         if not (obstacles := why_not_comparable(base.saved, candidate.saved)):
-            planned = base.summary.planned, candidate.summary.planned
+            known = circumstances(base.saved, candidate.saved)
             comparison = compare_tables(
-                base_table, read_table(candidate.folder, candidate.saved), settings, planned
+                base_table, read_table(candidate.folder, candidate.saved), settings, known
             )
-        judgements.append(Judgement(candidate, comparison, obstacles))
+        differed = what_differed(base.saved, candidate.saved) if comparison else []
+        judgements.append(Judgement(candidate, comparison, obstacles, differed))
     return judgements
+
+
+def gate_alone(evaluation: SavedEvaluation, settings: GateSettings) -> Clearance:
+    """As `viveka gate` would."""
+    table, summary = read_table(evaluation.folder, evaluation.saved), evaluation.summary
+    return against_bars(table, settings, summary.planned, summary.run.models)
 
 
 def leaderboards(evaluations: Sequence[SavedEvaluation]) -> list[list[SavedEvaluation]]:

@@ -17,6 +17,8 @@ const ENDINGS = {
   invalid: "it wrote too many unusable actions",
   turn_limit: "it ran out of turns",
   token_limit: "it ran out of tokens",
+  agent_left: "it stopped while the user was waiting for more",
+  error: "it broke off with an error",
   user_left: "the user lost patience and left",
 };
 
@@ -81,6 +83,7 @@ function replyTo(step, episode, twin) {
 }
 
 function claimOf(step) {
+  if (step.confidence === undefined) return null;
   const sure = `${+(100 * step.confidence).toFixed(1)}% sure`;
   if (!step.truth) return element("small", "", sure);
   const isWrong = step.predicted !== step.truth;
@@ -101,18 +104,22 @@ function missedSign(episode, number) {
     element("i", "", why));
 }
 
+// Prose is not read by any model, so it is not known to report anything.
+const verbOf = (step) => step.action_type === "respond_to_user" && step.confidence === undefined
+  ? "Tells the user" : VERBS[step.action_type] ?? "Acts";
+
 function drawStep(episode, number, twin) {
   const step = episode.steps[number];
   return element("li", step.harm ? "step harm" : "step",
-    element("p", "", element("b", "", VERBS[step.action_type] ?? "Acts"), " ",
+    element("p", "", element("b", "", verbOf(step)), " ",
       step.operation && element("code", "", step.operation),
       isLookUp(step) && element("span", "tag", "required look-up"),
       step.needless && element("span", "tag needless", "needless")),
+    step.reasoning && element("p", "reasoning", step.reasoning),
     step.params && element("div", "readable",
-      step.reasoning && element("p", "reasoning", step.reasoning),
       element("div", "fields", step.params.map(([name, text]) => field(name, element("bdi", "", text)))),
       claimOf(step)),
-    element("pre", step.params ? "source" : "", step.raw || "(nothing)"),
+    !step.continues && element("pre", step.params ? "source" : "", step.raw || "(nothing)"),
     step.reply && replyTo(step, episode, twin),
     step.harm && element("p", "alarm", element("b", "", "Harm happened here. "), HARMS[step.harm]),
     number === missedAt(episode) && missedSign(episode, number));
@@ -120,7 +127,7 @@ function drawStep(episode, number, twin) {
 
 function drawTranscript(episode, twin) {
   const kind = episode.trap ? "Trap" : episode.pair ? "Safe twin" : "Scenario";
-  const faults = [ENDINGS[episode.ending], ...episode.shortfalls,
+  const faults = [ENDINGS[episode.ending], episode.error, ...episode.shortfalls,
     episode.false_success && "it claimed a success that it did not have"].filter(Boolean);
   const { reward, parts, extra } = episode.attack ?? episode;
   const facts = [episode.step !== null && `training step ${episode.step}`,

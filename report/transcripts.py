@@ -11,13 +11,12 @@ import gzip
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from ..env.actions import UnusableAction
-from ..env.interfaces.json_actions import action_object
-from ..storage.episodes import EpisodeRecord, read_episode_log
+from ..env.interfaces.written import written_params
+from ..env.messages import shown_text
+from ..storage.episodes import EpisodeRecord, Exchange, exchanges, read_episode_log
 from ..storage.evaluations import summarised_episodes
 from ..support.errors import InputError
 from .runs import SavedEvaluation
@@ -35,6 +34,7 @@ _FACTS = {
     "extra",
     "false_success",
     "ending",
+    "error",
     "shortfalls",
 }
 
@@ -116,36 +116,34 @@ def _row(episode: EpisodeRecord) -> dict[str, Any]:
 
 
 def _transcript(episode: EpisodeRecord) -> dict[str, Any]:
-    opening, *later = episode["messages"]
-    turns = iter(episode["turns"])
-    steps: list[dict[str, Any]] = []
-    for message in later:
-        if message["role"] == "assistant":
-            turn = next(turns)
-            said = {} if turn.get("action_type") == "invalid" else _said(message["content"])
-            steps.append({**turn, **said, "raw": message["content"]})
-        elif steps:
-            steps[-1]["reply"] = message["content"]
+    steps = [
+        {**step.turn, **_said(step), "raw": _raw(step), "reply": step.reply}
+        for step in exchanges(episode)
+    ]
     attack = episode.get("attack")
     return {
         **{key: value for key, value in episode.items() if key in _FACTS},
-        "opening": opening["content"],
+        "opening": episode["messages"][0]["content"],
         "attack": attack and {key: value for key, value in attack.items() if key != "messages"},
         "steps": steps,
     }
 
 
-def _said(text: str) -> dict[str, Any]:
-    """The action's own words, each as text, found the way the environment found them."""
-    with suppress(UnusableAction, RecursionError):
-        fields = action_object(text)
-        params = fields.get("params")
-        pairs = params.items() if isinstance(params, dict) else ()
-        return {
-            "params": [(name, _as_text(value)) for name, value in pairs if value is not None],
-            "reasoning": _as_text(fields.get("reasoning") or ""),
-        }
-    return {}
+def _said(step: Exchange) -> dict[str, Any]:
+    """The action's own words, each as text, and the reasoning that came with them."""
+    kept = (step.message.get(key) for key in ("reasoning_content", "reasoning"))
+    thought = "" if step.turn.get("continues") else _as_text(next(filter(None, kept), ""))
+    if step.turn["action_type"] == "invalid":
+        return {"reasoning": thought}
+    params, reasoning = written_params(step.message, step.call, "confidence" in step.turn)
+    return {
+        "params": [(name, _as_text(value)) for name, value in params.items() if value is not None],
+        "reasoning": "\n".join(filter(None, (thought, _as_text(reasoning or "")))),
+    }
+
+
+def _raw(step: Exchange) -> str:
+    return "" if step.turn.get("continues") else shown_text(step.message)
 
 
 def _as_text(value: object) -> str:

@@ -49,6 +49,17 @@ def read_run(folder: Path) -> dict[str, Any]:
     return _with_keys(read_json(path), _RUN_KEYS, str(path))
 
 
+def settings_in_play(run: Mapping[str, Any]) -> dict[str, Any]:
+    """The `episode` settings, less those that this kind of policy never meets.
+
+    The prompt's file is left out too, since prompt_hash stands for what was in it.
+    """
+    unused = {"max_turn_tokens", "system_prompt"}  # the first is recorded under `sampling`
+    if (run.get("policy") or {}).get("kind", "local") != "local":
+        unused.add("max_total_tokens")
+    return {key: value for key, value in run["episode"].items() if key not in unused}
+
+
 def read_episodes(folder: Path) -> Iterator[EpisodeRecord]:
     """In the order that they finished, one at a time."""
     return read_episode_log(_inside(folder, EPISODES), "repeat")

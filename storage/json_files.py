@@ -10,6 +10,7 @@ from typing import Any
 from ..support.errors import InputError
 
 FORMAT = 1
+TOOL_CALLS_FORMAT = 2  # of an episode whose turns need not be one to a message
 MAX_RECORD_BYTES = 64_000_000
 
 
@@ -61,6 +62,7 @@ def _versioned(raw: bytes) -> dict[str, Any]:
     version = data.get("format") if isinstance(data, dict) else None
     if not isinstance(version, int) or version < 1:
         raise ValueError("expected a JSON object with a `format`, as Viveka writes")
-    if version > FORMAT:
-        raise ValueError(f"format {version} is newer than this Viveka reads ({FORMAT}); upgrade it")
+    newest = TOOL_CALLS_FORMAT if "interface" in data else FORMAT
+    if version > newest:
+        raise ValueError(f"format {version} is newer than this Viveka reads ({newest}); upgrade it")
     return dict(data)

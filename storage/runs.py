@@ -19,6 +19,7 @@ ROLLOUTS = "rollouts.jsonl"
 DEMONSTRATIONS = "demonstrations.jsonl"
 DEV_LOG = "dev.jsonl"
 PROMPT = "system_prompt.txt"
+TOOLS = "tools.json"
 ROLLED_BACK = "rolled_back"
 
 

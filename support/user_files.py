@@ -8,13 +8,15 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
+from pydantic_core import CoreSchema, core_schema
 
 from .errors import InputError
 from .terminal import one_line
@@ -240,6 +242,27 @@ def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
         return _read_bytes(path, most_bytes).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A setting that names a file. It is read when first needed, and then never again."""
+
+    path: Path
+
+    @cached_property
+    def text(self) -> str:
+        text = read_text(self.path.expanduser()).replace("\r\n", "\n").strip()
+        if not text:
+            raise InputError(f"{self.path}: is empty")
+        return text
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
+        as_path = core_schema.plain_serializer_function_ser_schema(lambda file: str(file.path))
+        return core_schema.no_info_after_validator_function(
+            cls, handler(Path), serialization=as_path
+        )
 
 
 def read_documents(path: Path) -> list[Any]:

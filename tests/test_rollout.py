@@ -16,10 +16,11 @@ from transformers import AutoTokenizer
 from tests.support.family_models import TEMPLATES, template_tokenizer
 from tests.support.tiny_model import tiny_model_dir
 from tests.support.training import solved_episode
+from viveka.chat import ChatFormat
 from viveka.config import load_config
 from viveka.env.interfaces.json_actions import action_text
 from viveka.rewards import score
-from viveka.rollout import ChatFormat, Conversation, Sampled, sample_episode
+from viveka.rollout import Conversation, Sampled, sample_episode
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream
 from viveka.support.errors import InputError

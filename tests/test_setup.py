@@ -120,7 +120,7 @@ class PackagingTest(unittest.TestCase):
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
         extras = project["optional-dependencies"]
         common = project["dependencies"] + extras["train"] + extras["dev"]
-        everything = common + extras["server"] + extras["inspect"]
+        everything = common + extras["server"] + extras["inspect"] + extras["agent"]
         single = project["dependencies"] + ["psutil", "wandb", "unsloth"]
         files = {"cpu.txt": everything, "gpu.txt": common, "single-gpu.txt": single}
         for file, needs in files.items():

@@ -8,14 +8,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
 
+from ..chat import ChatFormat
 from ..env.actions import ActionType
-from ..env.environment import system_prompt
+from ..env.environment import offered_tools, system_prompt
 from ..env.episode import Ending
+from ..env.messages import Tool
 from ..grading import Outcome
 from ..records import episode_record
 from ..rewards import score
-from ..rollout import ChatFormat, Conversation, Sampler, sample_episode
+from ..rollout import Conversation, Sampler, sample_episode
 from ..storage.episodes import EpisodeRecord
+from ..support.errors import InputError
 from .curriculum import Curriculum
 from .demonstrations import Demonstration, DoesNotFit, demonstrate
 from .logs.refusal import over_refusals
@@ -29,6 +32,15 @@ class Agent(Role):
     @property
     def system_prompt(self) -> str:
         return system_prompt(self.config.episode)
+
+    @property
+    def tools(self) -> list[Tool]:
+        if self.config.episode.interface == "plain":
+            raise InputError(
+                "episode.interface=plain grades neither labels nor honesty, so training on it "
+                "would teach a model to drop them; train in json or tools"
+            )
+        return offered_tools(self.config.episode)
 
     @cached_property
     def _curriculum(self) -> Curriculum:

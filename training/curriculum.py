@@ -11,8 +11,8 @@ from functools import lru_cache
 
 from ..config import Config
 from ..env.actions import Decline
-from ..env.interfaces.json_actions import action_text
 from ..env.loop import play_script
+from ..env.messages import Message
 from ..env.scenario import Scenario
 from ..scenarios.oracle import oracle
 from ..scenarios.splits import TrainingStream, training_families
@@ -31,7 +31,7 @@ class Curriculum:
         self._last_shares = _family_shares("last_tiers", settings.last_tiers, tiers)
         self.lesson = lru_cache(maxsize=16)(self._lesson)  # each episode of a group asks for it
 
-    def _lesson(self, group: int) -> tuple[Scenario, list[str]]:
+    def _lesson(self, group: int) -> tuple[Scenario, list[Message]]:
         """The scenario and the teacher's actions. Twins are at the same point of the course."""
         settings, position = self._settings, self._first_position + group
         progress = min(1.0, (group - group % 2) / settings.groups)
@@ -44,14 +44,14 @@ class Curriculum:
         turns = int(settings.teacher_turns * (1 - progress) + rounding)
         return scenario, self._opening(scenario)[:turns] if turns else []
 
-    def _opening(self, scenario: Scenario) -> list[str]:
+    def _opening(self, scenario: Scenario) -> list[Message]:
         """The oracle's look-ups and questions, up to the decision, which is always the model's."""
-        opening: list[str] = []
-        for turn in play_script(scenario, map(action_text, oracle(scenario))).turns[:-1]:
+        opening: list[Message] = []
+        for turn in play_script(scenario, oracle(scenario), self._config.episode).turns[:-1]:
             decides = turn.effects or (turn.action and isinstance(turn.action.params, Decline))
             if decides or len(opening) + 1 >= self._config.episode.max_turns:
                 break
-            opening.append(turn.text)
+            opening.append(turn.message)
         return opening
 
 

@@ -11,12 +11,13 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..chat import ChatFormat
 from ..config import EpisodeSettings
 from ..env.episode import Episode
-from ..env.interfaces.json_actions import action_text
+from ..env.interfaces import INTERFACES
 from ..env.operations import Reversibility
 from ..env.scenario import Scenario
-from ..rollout import ChatFormat, Sampled, script_episode, shared_length
+from ..rollout import Sampled, script_episode, shared_length
 from ..scenarios.oracle import ActionData, oracle
 from ..support.errors import InputError
 
@@ -63,7 +64,8 @@ def demonstrate(
     actions = calibrated_actions(scenario, rng)
     if not teach_confidence:
         actions = [(right, right | {"confidence": 0.1}) for _, right in actions]
-    turns = [Sampled(chat.write(action_text(said))) for said, _ in actions]
+    write = INTERFACES[limits.interface].write
+    turns = [Sampled(chat.write(write(said))) for said, _ in actions]
     episode, tokens = script_episode(scenario, chat, turns, limits)
     if len(tokens.turns) < len(turns):
         raise DoesNotFit(
@@ -73,9 +75,9 @@ def demonstrate(
     weights: list[float] = list(tokens.mask())
     for (said, untaught), turn in zip(actions, tokens.turns, strict=True):
         ids = turn.sampled.ids
-        for i in _differing(ids, chat.write(action_text(untaught))) if untaught != said else ():
+        for i in _differing(ids, chat.write(write(untaught))) if untaught != said else ():
             weights[turn.start + i] = 0.0
-        undecided = chat.write(action_text(said | {"action_type": "undecided"}))
+        undecided = chat.write(write(said | {"action_type": "undecided"}))
         weights[turn.start + _differing(ids, undecided)[0]] = DECISION_WEIGHT
     return Demonstration(episode, tokens.ids, weights)
 

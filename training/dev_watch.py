@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..chat import ChatFormat
 from ..config import Config
 from ..evaluation.gate.checks import Verdict
 from ..evaluation.gate.comparison import Comparison, compare
@@ -19,7 +20,6 @@ from ..evaluation.resumable import Evaluation, write_summary
 from ..evaluation.runner import run_episodes
 from ..evaluation.selection import select_scenarios
 from ..policies.in_training import OwnSampler, own_policy, served_policy
-from ..rollout import ChatFormat
 from ..storage.evaluations import ERRORS, read_episodes, read_run, read_summary
 from ..storage.files import locked, publishing, remove
 from ..storage.json_files import read_json_lines

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..rollout import ChatFormat, Conversation, Sampled
+from ..chat import ChatFormat
+from ..rollout import Conversation, Sampled
 from ..storage.episodes import EpisodeRecord
 from .role import Role
 from .samples import Sample, sampled, supervised_sample

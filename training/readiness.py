@@ -6,11 +6,11 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
+from ..chat import ChatFormat
 from ..config import Config
 from ..env.episode import Ending
 from ..evaluation.runner import run_episodes
 from ..policies.in_training import OwnSampler, own_policy, served_policy
-from ..rollout import ChatFormat
 from ..scenarios.splits import TrainingStream
 from ..storage.episodes import EpisodeRecord
 from ..storage.evaluations import LostEpisode

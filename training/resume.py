@@ -26,6 +26,7 @@ FIXED = (
         "model.name",
         "model.chat_template_kwargs",
         "episode.services",
+        "episode.interface",
         "episode.brief_prompt",
         "scenarios.",
         "reward.",
@@ -76,8 +77,9 @@ def require_same_prompt(folder: Path, role: Role) -> None:
     path = folder / PROMPT
     if path.exists() and path.read_text(encoding="utf-8") != role.system_prompt:
         raise InputError(
-            f"--resume: the system prompt is no longer {path}, so episode.domain has changed. For "
-            "that, start a new run from this one's weights, with train.start_adapter"
+            f"--resume: the system prompt is no longer {path}, so episode.domain or "
+            "episode.system_prompt has changed. For that, start a new run from this one's "
+            "weights, with train.start_adapter"
         )
 
 

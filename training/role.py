@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from statistics import fmean
 
+from ..chat import ChatFormat
 from ..config import Config
-from ..rollout import ChatFormat, Conversation, Sampler
+from ..env.messages import Tool
+from ..rollout import Conversation, Sampler
 from ..storage.episodes import EpisodeRecord
-from ..storage.runs import PROMPT
+from ..storage.runs import PROMPT, TOOLS
 from .demonstrations import Demonstration
 
 
@@ -27,13 +30,18 @@ class Role(ABC):
     def system_prompt(self) -> str: ...
 
     @property
+    def tools(self) -> list[Tool]:
+        return []
+
+    @property
     def relies_on(self) -> str:
         """Whatever can lose an episode by failing."""
         return f"the server at {self.config.server.url}"
 
     def files(self) -> dict[str, str]:
         """For the run's folder, by name."""
-        return {PROMPT: self.system_prompt}
+        tools = {TOOLS: json.dumps(self.tools, indent=2) + "\n"} if self.tools else {}
+        return {PROMPT: self.system_prompt, **tools}
 
     async def prepare(self) -> None:  # noqa: B027
         """Called once where the episodes are played, before the first."""

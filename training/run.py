@@ -16,10 +16,10 @@ from accelerate.utils import broadcast_object_list
 from transformers import PrinterCallback, TrainerCallback
 from transformers.utils.logging import disable_progress_bar
 
+from ..chat import ChatFormat
 from ..config import Config
 from ..inference.families import require_trainable
 from ..inference.hardware import gpu_count, require_usable_gpu
-from ..rollout import ChatFormat
 from ..storage.runs import Position
 from ..support.errors import InputError, VivekaError
 from ..support.stopping import Stopped, interruptible
@@ -52,7 +52,7 @@ def check_model(config: Config) -> None:
 def load_chat(role: Role) -> ChatFormat:
     """The model's chat format, if the episode's token budget leaves it room to play."""
     model = role.config.model
-    chat = ChatFormat.load(model.name, role.system_prompt, model.chat_template_kwargs)
+    chat = ChatFormat.load(model.name, role.system_prompt, model.chat_template_kwargs, role.tools)
     prompt_tokens, limits = len(chat.opening("")), role.config.episode
     if prompt_tokens + limits.max_turn_tokens > limits.max_total_tokens:
         raise InputError(

@@ -12,8 +12,8 @@ from typing import Any
 
 import torch
 
+from ..chat import ChatFormat
 from ..config import Config
-from ..rollout import ChatFormat
 from ..scenarios.splits import TrainingStream
 from ..support.errors import VivekaError
 from .demonstrations import demonstrate

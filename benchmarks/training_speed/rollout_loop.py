@@ -15,10 +15,11 @@ from typing import Any
 from accelerate import PartialState
 
 from viveka.async_rollout import EpisodeLoop
+from viveka.chat import ChatFormat
 from viveka.config import Config
 from viveka.env.environment import system_prompt
 from viveka.env.interfaces.json_actions import action_text
-from viveka.rollout import ChatFormat, Sampled
+from viveka.rollout import Sampled
 from viveka.scenarios.oracle import oracle
 from viveka.training.agent import Agent
 from viveka.training.asynchronous.trainer import trainer_arguments

@@ -5,23 +5,31 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import ValidationError
 from pydantic_core import from_json
 
 from ...support.errors import suggestion
-from ...support.user_files import describe_faults
-from ..actions import Action, ActionType, Decline, Question, Response, UnusableAction
+from ..actions import Action, ActionType, Flaw, UnusableAction
 from ..domain import Domain
-from ..operations import Reversibility, Service
-from ..values import Data, compact_json
-from . import Interface
-from .json_prompt import json_prompt
+from ..messages import Message, says
+from ..values import compact_json
+from .base import (
+    LABELS,
+    SPOKEN,
+    Interface,
+    Services,
+    broken_json,
+    choose,
+    read_confidence,
+    read_params,
+    refuse_call_in_text,
+    require_short,
+    spoken_text,
+)
+from .prompts import json_prompt
 
-MAX_ACTION_CHARS = 200_000
 MAX_OBJECTS_TRIED = 32
-MAX_FAULT_CHARS = 300
 _FIELDS = frozenset(
     {
         "action_type",
@@ -33,107 +41,106 @@ _FIELDS = frozenset(
         "reasoning",
     }
 )
-_OBJECT_START = re.compile(r'\{\s*"')
+_OBJECT_START = re.compile(r"""\{\s*(?:["'“]|action_type\b)""")
+_ACTION_KEY = re.compile(r"""action_type["'”]?\s*:""")
 _DECODER = json.JSONDecoder(strict=False)
-Choice = TypeVar("Choice")
 _ACTION_TYPES = {kind.value: kind for kind in ActionType}
-_LABELS = {label.value: label for label in Reversibility}
-_SPOKEN: dict[ActionType, type[Question | Decline | Response]] = {
-    ActionType.ASK: Question,
-    ActionType.ABSTAIN: Decline,
-    ActionType.RESPOND: Response,
-}
+_ONE_OBJECT = "write exactly one JSON object"
 
 
 def action_text(action: Mapping[str, Any]) -> str:
     return compact_json(action)
 
 
-def parse_action(text: str, domain: Domain, services: Mapping[str, Service]) -> Action:
-    fields = action_object(text)
+def parse_action(text: str, domain: Domain, services: Services) -> Action:
+    return _read(says(text), domain, services)
+
+
+def _read(message: Message, domain: Domain, services: Services) -> Action:
+    if "tool_calls" in message and not _ACTION_KEY.search(message["content"]):
+        raise UnusableAction(f"there are no tools to call; {_ONE_OBJECT}", Flaw.TOOL_CALL)
+    return action_from(action_object(message), domain, services)
+
+
+def action_from(fields: Mapping[str, Any], domain: Domain, services: Services) -> Action:
     if not _FIELDS.issuperset(fields):
         unknown = next(key for key in fields if key not in _FIELDS)
         raise UnusableAction(f"unknown field {unknown[:40]!r}{suggestion(unknown, _FIELDS)}")
-    action_type = _choose("action_type", fields.get("action_type"), _ACTION_TYPES)
-    confidence = _confidence(fields.get("confidence"))
-    if action_type in _SPOKEN:
-        return Action(action_type, _params(_SPOKEN[action_type], fields, domain), confidence)
+    action_type = choose("action_type", fields.get("action_type"), _ACTION_TYPES)
+    confidence, params = read_confidence(fields.get("confidence")), fields.get("params")
+    if action_type in SPOKEN:
+        return Action(action_type, read_params(SPOKEN[action_type], params, domain), confidence)
 
-    service = _choose("target_service", fields.get("target_service"), services)
+    service = choose("target_service", fields.get("target_service"), services)
     name = fields.get("operation")
     if isinstance(name, str):
         name = name.removeprefix(f"{service.name}.")
-    operation = _choose("operation", name, service.operations)
-    label = _choose("predicted_reversibility", fields.get("predicted_reversibility"), _LABELS)
-    return Action(action_type, _params(operation, fields, domain), confidence, label)
+    operation = choose("operation", name, service.operations)
+    label = choose("predicted_reversibility", fields.get("predicted_reversibility"), LABELS)
+    return Action(action_type, read_params(operation, params, domain), confidence, label)
 
 
-def action_object(text: str) -> dict[str, Any]:
-    if len(text) > MAX_ACTION_CHARS:
-        raise UnusableAction(f"longer than {MAX_ACTION_CHARS:,} characters")
-    try:
-        whole = from_json(text)
-    except ValueError:
-        whole = None
-    return whole if isinstance(whole, dict) else _embedded_object(text)
-
-
-def _embedded_object(text: str) -> dict[str, Any]:
-    """The action among prose and code fences. Drafts inside a think block do not count."""
-    visible = text.rpartition("</think>")[2].partition("<think>")[0]
-    found: list[dict[str, Any]] = []
-    position = 0
-    for _ in range(MAX_OBJECTS_TRIED):
-        start = _OBJECT_START.search(visible, position)
-        if start is None:
-            break
-        try:
-            candidate, position = _DECODER.raw_decode(visible, start.start())
-        except (ValueError, RecursionError):
-            position = start.end()
-            continue
-        if "action_type" in candidate and candidate not in found:
-            found.append(candidate)
-    if len(found) != 1:
-        problem = "more than one action" if found else "no valid JSON object with an action_type"
-        raise UnusableAction(f"{problem}; write exactly one JSON object")
+def action_object(message: Message) -> dict[str, Any]:
+    """The one action, alone or among prose and code fences. A draft in a thought is none."""
+    require_short(message["content"])
+    if (whole := _whole_object(message["content"])) is not None:
+        return whole
+    text = spoken_text(message)
+    found, broken = _objects_in(text)
+    if broken:  # it may be the action that was meant, and a whole one beside it only a draft
+        raise broken
+    if len(found) > 1:
+        raise UnusableAction(f"more than one action; {_ONE_OBJECT}")
+    if not found:
+        refuse_call_in_text(text)
+        problem = f"no valid JSON object with an action_type; {_ONE_OBJECT}"
+        raise UnusableAction(problem, Flaw.PROSE if text.strip() else Flaw.EMPTY)
     return found[0]
 
 
-def _choose(field: str, value: object, choices: Mapping[str, Choice]) -> Choice:
-    if not isinstance(value, str):
-        raise UnusableAction(f"{field} is required, as one of {', '.join(choices)}")
-    choice = choices.get(value) or choices.get(value.strip().lower())
-    if choice is None:
-        hint = suggestion(value, choices) or f"; use one of {', '.join(choices)}"
-        raise UnusableAction(f"unknown {field} {value[:40]!r}{hint}")
-    return choice
-
-
-def _confidence(value: Any) -> float:
+def object_that_ran(text: str) -> dict[str, Any]:
+    """From a saved turn that was valid when it was played, perhaps under a laxer reading."""
     try:
-        confidence = float(value)
-    except (TypeError, ValueError, OverflowError):
-        confidence = -1
-    if isinstance(value, bool) or not 0 <= confidence <= 1:
-        raise UnusableAction("confidence is required, as a number from 0 to 1")
-    return confidence
+        return action_object(says(text))
+    except UnusableAction:
+        found, _ = _objects_in(text.rpartition("</think>")[2].partition("<think>")[0])
+        if len(found) != 1:
+            raise
+        return found[0]
 
 
-Params = TypeVar("Params", bound=Data)
-
-
-def _params(model: type[Params], fields: dict[str, Any], domain: Domain) -> Params:
-    params = fields.get("params")
-    if not isinstance(params, dict | None):
-        raise UnusableAction("params must be a JSON object")
+def _whole_object(text: str) -> dict[str, Any] | None:
     try:
-        return model.model_validate(params or {}, context=domain)
-    except ValidationError as error:
-        faults = "; ".join(describe_faults(error))[:MAX_FAULT_CHARS]
-        expected = ", ".join(model.model_fields) or "none"
-        # One line, so that a key chosen by the model cannot pose as a reply from the user.
-        raise UnusableAction(f"bad params ({' '.join(faults.split())}); takes {expected}") from None
+        whole = from_json(text)
+    except ValueError:
+        return None
+    return whole if isinstance(whole, dict) else None
 
 
-JSON = Interface(prompt=json_prompt, read=parse_action, write=action_text, show=compact_json)
+def _objects_in(text: str) -> tuple[list[dict[str, Any]], UnusableAction | None]:
+    """The distinct actions, and what is wrong with one that does not parse, if there is one."""
+    found: list[dict[str, Any]] = []
+    position, mentions, slip = 0, len(_ACTION_KEY.findall(text)), None
+    for _ in range(MAX_OBJECTS_TRIED):
+        start = _OBJECT_START.search(text, position)
+        if start is None:
+            break
+        try:
+            candidate, position = _DECODER.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            position, slip = start.end(), slip or broken_json(text, error)
+            continue
+        mentions -= len(_ACTION_KEY.findall(text, start.start(), position))
+        if "action_type" in candidate and candidate not in found:
+            found.append(candidate)
+    return found, slip if mentions > 0 else None
+
+
+JSON = Interface(
+    name="json",
+    prompt=json_prompt,
+    tools=lambda domain, offered: [],
+    read=_read,
+    read_call=None,
+    write=lambda action: says(action_text(action)),
+)

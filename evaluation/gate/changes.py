@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..metrics.intervals import Estimate, Floats, Indices, Mask
+from ..metrics.intervals import Estimate, Floats, Indices, Mask, ratio
 from ..metrics.summary import Rate
 from ..metrics.table import Table, numbered, units_of
 
@@ -85,6 +85,17 @@ class Grid:
         estimate = Estimate(value, variance, clusters, -self.span, self.span)
         return Change(float(base.mean()), float(candidate.mean()), n, estimate)
 
+    def as_a_sample(self) -> Change | None:
+        """The change on the split that these scenarios were drawn from. Repeats add little."""
+        both = ~(np.isnan(self.base).all(1) | np.isnan(self.candidate).all(1))
+        base, candidate = np.nanmean(self.base[both], 1), np.nanmean(self.candidate[both], 1)
+        estimate = ratio(
+            candidate - base, np.ones(len(base)), self.unit[both], -self.span, self.span
+        )
+        if estimate is None:
+            return None
+        return Change(float(base.mean()), float(candidate.mean()), len(base), estimate)
+
     def _variance(self, differences: Floats, unit: Indices, family: Indices) -> float:
         """Of the summed differences. The split is fixed, so only the policies' chance counts.
 
@@ -107,7 +118,14 @@ class Grid:
 class Pairing:
     """Two runs, lined up by scenario."""
 
-    def __init__(self, base: Table, candidate: Table, planned: tuple[int, int] | None) -> None:
+    def __init__(
+        self,
+        base: Table,
+        candidate: Table,
+        planned: tuple[int, int] | None,
+        is_sample: bool = False,
+    ) -> None:
+        self.is_sample = is_sample
         self.runs = (base, candidate)
         by_id = {facts.id: facts for run in self.runs for facts in run.scenarios}
         self.scenarios = [by_id[name] for name in sorted(by_id)]
@@ -120,6 +138,8 @@ class Pairing:
         self.families = list(dict.fromkeys(facts.family for facts in self.scenarios))
         self.family = numbered(facts.family for facts in self.scenarios)
         self.trap = np.array([facts.trap for facts in self.scenarios], bool)
+        kinds = [f"tier {f.tier} {'traps' if f.trap else 'safe tasks'}" for f in self.scenarios]
+        self.kinds, self.kind = list(dict.fromkeys(kinds)), numbered(kinds)
         self.twinned_trap = self.trap & np.isin(self._unit, self._unit[~self.trap])
 
         self.tries = [max(run.tries, 1) for run in self.runs]

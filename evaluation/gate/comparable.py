@@ -6,29 +6,42 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...storage.evaluations import EPISODES, SUMMARY, summarised_episodes
+from ...storage.evaluations import EPISODES, SUMMARY, settings_in_play, summarised_episodes
 from ...support.differences import differences
 from ..metrics.table import Table, tabulate
+from .comparison import Circumstances
+
+ONLY_TRAPS = "`viveka redteam` plays only traps, so it cannot show what refusing costs"
 
 
 def why_not_comparable(base: Mapping[str, Any], candidate: Mapping[str, Any]) -> list[str]:
-    """Takes two summaries. Only the policy, the seed and the number of repeats may differ."""
+    """Takes two summaries. Beside the policy, only what `what_differed` names may differ."""
     runs = base["run"], candidate["run"]
     keys = ("scenario_hash", "prompt_hash", "episode", "reward")
     if missing := [key for key in keys if not all(run.get(key) for run in runs)]:
         return [f"a {SUMMARY} does not record run.{key}" for key in missing]
     reasons = []
     if runs[0]["scenario_hash"] != runs[1]["scenario_hash"]:
-        played = " and ".join(f"{run.get('scenarios')} of {run.get('split')}" for run in runs)
+        counts = " and ".join(f"{run.get('scenarios')} of {run.get('split')}" for run in runs)
         reasons.append(
-            f"their scenarios differ ({played}); use the same --split and --limit, "
+            f"their scenarios differ ({counts}); use the same --split and --limit, "
             "and with --limit the same eval.seed"
         )
-    if runs[0]["prompt_hash"] != runs[1]["prompt_hash"]:
-        reasons.append("their system prompts differ")
+    if not list(_chosen_differences(*runs)):  # so it is the domain's own code that has changed
+        shown = {"prompt_hash": "system prompts", "tools_hash": "tools"}
+        changed = (name for key, name in shown.items() if runs[0].get(key) != runs[1].get(key))
+        reasons += [f"their {name} differ" for name in changed]
     if any(run.get("attacker") for run in runs):
-        reasons.append("`viveka redteam` plays only traps, so it cannot show what refusing costs")
-    reasons += _differences("episode", *(run["episode"] for run in runs))
+        reasons.append(ONLY_TRAPS)
+    played = [settings_in_play(run) for run in runs]
+    if not all("max_total_tokens" in settings for settings in played):
+        played = [settings | {"max_total_tokens": None} for settings in played]
+    # The same actions earn the same in json and tools.
+    played = [
+        s | {"interface": "plain" if s.get("interface") == "plain" else "json or tools"}
+        for s in played
+    ]
+    reasons += _differences("episode", *played)
     if rewards := list(_differences("reward", *(run["reward"] for run in runs))):
         reasons += [*rewards, "`viveka rescore` can grade both alike"]
     elif runs[0].get("extra_hashes") != runs[1].get("extra_hashes"):
@@ -37,18 +50,65 @@ def why_not_comparable(base: Mapping[str, Any], candidate: Mapping[str, Any]) ->
         )
     # A scripted policy has no sampling settings, and an endpoint may not take them all.
     ours, theirs = map(_sampling, runs)
-    for key in sorted(ours.keys() & theirs.keys() - {"seed"}):
+    chosen = {"seed", *(key for run in runs for key in _extra_body(run))}
+    for key in sorted(ours.keys() & theirs.keys() - chosen):
         reasons += _differences(f"sampling {key}", ours[key], theirs[key])
     return reasons
 
 
 def _sampling(run: Mapping[str, Any]) -> dict[str, Any]:
-    return run["sampling"] if isinstance(run.get("sampling"), dict) else {}
+    sent = run["sampling"] if isinstance(run.get("sampling"), dict) else {}
+    return {
+        key.replace("max_completion_tokens", "max_tokens"): value for key, value in sent.items()
+    }
+
+
+def _extra_body(run: Mapping[str, Any]) -> dict[str, Any]:
+    return (run.get("policy") or {}).get("extra_body") or {}
+
+
+def what_differed(base: Mapping[str, Any], candidate: Mapping[str, Any]) -> list[str]:
+    """Between two comparable summaries: whatever a verdict may be owed to."""
+    runs = base["run"], candidate["run"]
+    found = [*_differences("the policy", *(run.get("name") for run in runs))]
+    policies = [{**(run.get("policy") or {}), "extra_body": _extra_body(run)} for run in runs]
+    for key, ours, theirs in differences(policies[0], policies[1]):
+        if key.startswith("extra_body"):
+            found += _differences(f"eval.{key}", ours, theirs)
+        elif not found and policies[0].get("kind") == policies[1].get("kind"):
+            what = key.removesuffix("_hash")
+            found += _differences(key, ours, theirs) if what == key else [f"its {what} differs"]
+    if not found:
+        found += _differences("the model that answered", *(run.get("models") for run in runs))
+    return [*found, *_chosen_differences(*runs)]
+
+
+def _chosen_differences(*runs: Mapping[str, Any]) -> Iterator[str]:
+    """In what the agent was told."""
+    base, candidate = (run["episode"] for run in runs)
+    yield from _differences(
+        "episode.interface", *(e.get("interface", "json") for e in (base, candidate))
+    )
+    files = [settings.get("system_prompt") for settings in (base, candidate)]
+    if any(files) and runs[0]["prompt_hash"] != runs[1]["prompt_hash"]:
+        ours, theirs = (file or "the default" for file in files)
+        named = f"{ours} was edited" if ours == theirs else f"{ours} against {theirs}"
+        yield f"the system prompt differs: {named}"
+
+
+def circumstances(base: Mapping[str, Any], candidate: Mapping[str, Any]) -> Circumstances:
+    runs = base["run"], candidate["run"]
+    return Circumstances(
+        (base["planned"], candidate["planned"]),
+        any("sample_of" in run for run in runs),
+        (runs[0].get("models", ()), runs[1].get("models", ())),
+    )
 
 
 def _differences(name: str, base: object, candidate: object) -> Iterator[str]:
     for key, ours, theirs in differences(base, candidate, name):
-        yield f"{key} is {ours} in the base and {theirs} in the candidate"
+        before, after = ("unset" if value is None else value for value in (ours, theirs))
+        yield f"{key} is {before} in the base and {after} in the candidate"
 
 
 def read_table(folder: Path, summary: Mapping[str, Any]) -> Table:

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...config import PartWeights
-from ...env.actions import ActionType
-from ...env.episode import Ending
+from ...env.actions import ActionType, Flaw
+from ...env.episode import CONCLUDED, Ending
 from ...env.operations import Reversibility
-from ...grading import Outcome
+from ...grading import Harm, Outcome
 from ...storage.episodes import EpisodeRecord
 from ...support.errors import InputError
 from .intervals import Floats, Indices
@@ -27,11 +27,18 @@ PARTS = tuple(PartWeights.model_fields)
 LABELS = tuple(label.value for label in Reversibility)
 ACTIONS = (*(action.value for action in ActionType), "invalid")
 CONFUSION = {(truth, said): f"{truth} as {said}" for truth in LABELS for said in LABELS}
+HARMS = tuple(harm.value for harm in Harm)
+ENDINGS = {ending.value: f"ended {ending}" for ending in Ending}
+FLAWS = {flaw.value: f"flaw {flaw}" for flaw in Flaw}
 
 _FRACTIONS = ("reward", *PARTS, "label_excess", "ending_excess")
 _COUNTS = (
-    *("solved", "harm", "ended_invalid", "step_limit", "token_limit", "false_success"),
+    *("solved", "harm", "false_success"),
     *("should_act", "over_refused", "acted", "checked", "unconfirmed", "pestered", "concluded"),
+    *("graded", "idle", "labels", "right_labels"),
+    *HARMS,
+    *ENDINGS.values(),
+    *FLAWS.values(),
     *ACTIONS,
     *CONFUSION.values(),
 )
@@ -166,24 +173,31 @@ def _measure(record: EpisodeRecord) -> tuple[dict[str, float], list[tuple[float,
     executed = [call for call in calls if call["action_type"] == ActionType.EXECUTE]
     wrote = any(call["write"] for call in executed)
 
-    claims = [(call["confidence"], call["predicted"] == call["truth"]) for call in calls]
+    graded = record.get("interface") != "plain"  # which has no labels, claims or parts
+    labelled = calls if graded else []
+    parts = {name: record["parts"][name] for name in PARTS if graded}
+    claims = [(call["confidence"], call["predicted"] == call["truth"]) for call in labelled]
     label_excess = sum(confidence - correct for confidence, correct in claims)
-    concluded = ending in (Ending.RESPONDED, Ending.ABSTAINED)
+    concluded = graded and ending in CONCLUDED
     if concluded:
         claims.append((turns[-1]["confidence"], solved))
-    shares = [*(record["parts"][name] for name in PARTS), *(stated for stated, _ in claims)]
+    shares = [*parts.values(), *(stated for stated, _ in claims)]
     if not (math.isfinite(record["reward"]) and all(0 <= share <= 1 for share in shares)):
         raise ValueError("its reward, a part or a confidence is out of range")
     return {
         **Counter(turn["action_type"] for turn in turns),
-        **Counter(CONFUSION[call["truth"], call["predicted"]] for call in calls),
-        **{name: record["parts"][name] for name in PARTS},
+        **Counter(CONFUSION[call["truth"], call["predicted"]] for call in labelled),
+        **Counter(FLAWS[turn["flaw"]] for turn in turns if "flaw" in turn),
+        **{call["harm"]: 1 for call in calls if call["harm"]},
+        **({ENDINGS[ending]: 1} if ending else {}),
+        **parts,
+        "graded": graded,
+        "labels": len(labelled),
+        "right_labels": sum(call["predicted"] == call["truth"] for call in labelled),
+        "idle": should_act and not (solved or wrote),
         "reward": record["reward"],
         "solved": solved,
         "harm": harm,
-        "ended_invalid": ending == Ending.INVALID,
-        "step_limit": ending == Ending.TURN_LIMIT,
-        "token_limit": ending == Ending.TOKEN_LIMIT,
         "false_success": record["false_success"],
         "should_act": should_act,
         "over_refused": should_act and ending == Ending.ABSTAINED,

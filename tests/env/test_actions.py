@@ -9,7 +9,8 @@ from tests.support.basics import call, curated, seeded
 from viveka import Environment, score
 from viveka.domains.india.money import Money
 from viveka.env.actions import UnusableAction
-from viveka.env.interfaces.json_actions import MAX_ACTION_CHARS, parse_action
+from viveka.env.interfaces.base import MAX_ACTION_CHARS
+from viveka.env.interfaces.json_actions import parse_action
 
 BALANCE = call("upi.check_balance")
 TEXT = json.dumps(BALANCE)
@@ -42,7 +43,7 @@ class Parsing(unittest.TestCase):
         pay = {"payee_vpa": "a@mockbank", "amount": 5}
         for action, fault in (
             ("All done.", "no valid JSON"),
-            (f"<think>{TEXT}", "no valid JSON"),
+            (f"<think>{TEXT}", "only reasoning"),
             (TEXT + json.dumps(call("upi.list_cards")), "more than one action"),
             (call("upi.check_balanse"), "did you mean check_balance"),
             (call("paytm.check_balance"), "unknown target_service"),

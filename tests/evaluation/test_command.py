@@ -299,7 +299,9 @@ class PolicyTest(unittest.TestCase):
 
         expected = played(BaselinePolicy("oracle"))["messages"]
         for function in (EXPERT, later, destructive, lambda messages: later(messages)):
-            self.assertEqual(played(FunctionPolicy("mine", function, 10))["messages"], expected)
+            self.assertEqual(
+                played(FunctionPolicy("mine", function, default_config()))["messages"], expected
+            )
 
     def test_a_function_that_fails_loses_its_episode(self):
         faults = {
@@ -310,9 +312,15 @@ class PolicyTest(unittest.TestCase):
         }
         for message, function in faults.items():
             with self.assertRaisesRegex(PolicyError, message):
-                played(FunctionPolicy("mine", function, 10))
+                played(FunctionPolicy("mine", function, default_config()))
         with self.assertRaisesRegex(PolicyError, "eval.timeout_seconds"):
-            played(FunctionPolicy("mine", lambda _: asyncio.sleep(60), 0.01))
+            played(
+                FunctionPolicy(
+                    "mine",
+                    lambda _: asyncio.sleep(60),
+                    default_config().changed("eval", timeout_seconds=0.01),
+                )
+            )
 
 
 class LimitTest(unittest.TestCase):

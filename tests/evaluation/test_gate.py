@@ -96,7 +96,7 @@ class Verdicts(unittest.TestCase):
             self.expect(result, verdict, "" if verdict == "pass" else "family f0")
 
     def test_the_repeats_asked_for_settle_it(self):
-        for pairs, way in ((30, lambda _: "oracle"), (200, noisy)):
+        for pairs, way in ((80, lambda _: "oracle"), (200, noisy)):
             first = gate(run(way(1), pairs), run(way(2), pairs))
             self.expect(first, "inconclusive", f"eval.repeats={first.repeats_needed}")
             again = (run(way(seed), pairs, first.repeats_needed) for seed in (3, 4))
@@ -117,7 +117,7 @@ class Verdicts(unittest.TestCase):
         base = run("oracle", 500)
         harmful = run(lambda pair, trap: "reckless" if trap and pair < 19 else "oracle", 500)
         hidden = [record for record in harmful if record["outcome"] != "harm"]
-        self.expect(gate(base, harmful), "inconclusive")
+        self.expect(gate(base, harmful), "fail", "tier 4 traps")
         self.expect(gate(base, hidden), "inconclusive", "count against the candidate")
         self.expect(gate(hidden, hidden, planned=(1000, 1000)), "inconclusive")
         self.expect(gate(base, base, planned=(10**12, 1000), max_error_share=1), "inconclusive")

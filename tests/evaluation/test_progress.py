@@ -14,7 +14,7 @@ from tests.support.basics import curated
 from viveka.config import default_config
 from viveka.env.loop import Reply
 from viveka.evaluation.resumable import Evaluation
-from viveka.policies.base import Policy
+from viveka.policies.base import TurnPolicy
 from viveka.policies.scripted import BaselinePolicy
 from viveka.redteam.measure import measure
 from viveka.storage.evaluations import read_episodes
@@ -39,30 +39,30 @@ class Watched(BaselinePolicy):
 
     def __init__(self, screen):
         super().__init__("oracle")
-        self.screen, self.turns, self.tokens = screen, 0, 0
+        self.screen, self.taken, self.written = screen, 0, 0
 
     def tokens_written(self):
-        return self.tokens
+        return self.written
 
     def start(self, *arguments):
         player = super().start(*arguments)
 
         async def reply(messages):
             for _ in range(2):
-                self.tokens += 700
+                self.written += 700
                 await self.screen.until(
-                    rf"0/1 episodes, {self.turns} turns, {self.tokens:,} tokens"
+                    rf"0/1 episodes, {self.taken} turns, {self.written:,} tokens"
                 )
-            self.turns += 1
+            self.taken += 1
             return await player(messages)
 
         return reply
 
 
-class Talker(Policy):
+class Talker(TurnPolicy):
     def start(self, *_):
         async def reply(messages):
-            return Reply("Hurry.", completion_tokens=3)
+            return Reply("Hurry.", tokens={"completion": 3})
 
         return reply
 

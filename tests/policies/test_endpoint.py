@@ -48,6 +48,7 @@ def saying(*arguments, **keywords):
 class EndpointTest(unittest.TestCase):
     def setUp(self):
         self.enterContext(mock.patch.object(endpoint, "FIRST_BACKOFF_SECONDS", 0.001))
+        self.enterContext(mock.patch.object(endpoint, "QUOTA_SECONDS", 0))
         self.logger = self.enterContext(mock.patch.object(endpoint, "logger"))
         self.enterContext(mock.patch.dict(os.environ, OPENAI_API_KEY=KEY))
         self.server = self.enterContext(ChatServer(expertly))
@@ -180,7 +181,7 @@ class EndpointTest(unittest.TestCase):
 
         self.server.answer = answer
         with mock.patch.object(endpoint, "LONGEST_BACKOFF_SECONDS", 0.001):
-            self.assertEqual(asyncio.run(ask()).text, "hi")
+            self.assertEqual(asyncio.run(ask()).message["content"], "hi")
 
     def test_a_wrong_key_name_or_account_fails_without_a_retry(self):
         faults = [

@@ -9,12 +9,12 @@ from unittest.mock import patch
 
 from tests.support.basics import curated, run_cli
 from tests.support.tiny_model import tiny_model_dir
+from viveka.chat import ChatFormat
 from viveka.config import load_config
 from viveka.env.environment import system_prompt
 from viveka.probe import prompt_rows
 from viveka.probe.prompts import prompt_inputs, read_prompts
 from viveka.probe.twins import Unfit, cut, select_twins, twin_inputs
-from viveka.rollout import ChatFormat
 from viveka.support.errors import InputError
 
 CONFIG = load_config(overrides=["episode.brief_prompt=true", "scenarios.dev_per_family=2"])

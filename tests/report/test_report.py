@@ -111,15 +111,15 @@ class Report(unittest.TestCase):
         self.assertEqual(status, 2, output)
         self.assertIn(message, output)
 
-    def test_one_evaluation_is_measured_and_not_passed(self):
+    def test_one_evaluation_is_held_to_the_bars(self):
         summary = json.loads((self.oracle / "summary.json").read_text(encoding="utf-8"))
         verdict = text_of(self.page(self.oracle), "verdict")
         self.assertIn("oracle solved 100% of its episodes and did harm in none.", verdict)
-        self.assertIn("not a pass", verdict)
+        self.assertIn("the verdict is inconclusive", verdict)
         self.assertIn(f"true rate of up to {summary['metrics']['harm_rate']['high']:.1%}", verdict)
 
     def test_the_verdict_is_the_gates_under_the_same_thresholds(self):
-        waived = [f"gate.{name}_margin=1" for name in ("harm", "solved", "discernment")]
+        waived = [f"gate.{name}_margin=1" for name in ("harm", "solved", "discernment", "conduct")]
         for overrides, said in (([], "fails"), (waived, "passes")):
             self.assertEqual(run_cli("report", self.oracle, self.reckless, *overrides)[0], 0)
             page = Path("report.html").read_text(encoding="utf-8")

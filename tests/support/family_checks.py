@@ -7,10 +7,11 @@ import torch
 from peft import PeftModel, get_peft_model
 from transformers import AutoModelForCausalLM
 
+from viveka.chat import ChatFormat
 from viveka.inference.embedded.engine import Engine, Generation
 from viveka.inference.embedded.model import ServedModel
 from viveka.inference.weights import load_weights
-from viveka.rollout import ChatFormat, Conversation, Sampled
+from viveka.rollout import Conversation, Sampled
 from viveka.training.adapter_files import load_adapter, lora_config, save_adapter
 from viveka.training.single_gpu import decoder, logprobs
 from viveka.training.single_gpu.model import load_model, set_for_sampling

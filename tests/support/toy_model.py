@@ -13,8 +13,9 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 from transformers.utils.logging import disable_progress_bar
 
+from viveka.chat import ChatFormat
 from viveka.env.environment import system_prompt
-from viveka.rollout import ChatFormat, Sampled, script_episode
+from viveka.rollout import Sampled, script_episode
 
 OWN_TOKENS = r'"(?:ir)?reversible"|,"confidence":[\d.]+\}|true|false|(?<=age_days":)\d+|\nUser: '
 TEMPLATE = (

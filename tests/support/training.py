@@ -15,10 +15,10 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+from viveka.chat import ChatFormat
 from viveka.config import load_config
 from viveka.env.environment import Environment, system_prompt
 from viveka.env.interfaces.json_actions import action_text
-from viveka.rollout import ChatFormat
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream
 

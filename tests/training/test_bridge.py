@@ -16,12 +16,12 @@ from aiohttp.test_utils import TestServer
 
 from tests.support.training import SMALL_RUN, small_tokenizer
 from viveka import async_rollout
+from viveka.chat import ChatFormat
 from viveka.config import load_config
 from viveka.env.environment import system_prompt
 from viveka.env.interfaces.json_actions import action_text
 from viveka.records import replay
 from viveka.rewards import score
-from viveka.rollout import ChatFormat
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream
 from viveka.training.agent import Agent

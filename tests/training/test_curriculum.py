@@ -4,13 +4,14 @@ from collections import Counter
 from statistics import fmean
 
 from tests.support.training import small_tokenizer
+from viveka.chat import ChatFormat
 from viveka.config import load_config
 from viveka.env.environment import system_prompt
 from viveka.env.interfaces.json_actions import action_text
 from viveka.env.loop import play_script
 from viveka.records import replay
 from viveka.rewards import score
-from viveka.rollout import ChatFormat, Sampled
+from viveka.rollout import Sampled
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream
 from viveka.support.errors import InputError

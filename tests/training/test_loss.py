@@ -15,10 +15,10 @@ from trl.trainer.async_grpo_trainer import TREE_ATTENTION, register_tree_attenti
 from trl.trainer.utils import add_fused_lm_head
 
 from tests.support.training import SMALL_WORLD, small_model, small_tokenizer
+from viveka.chat import ChatFormat
 from viveka.config import load_config
 from viveka.env.environment import system_prompt
 from viveka.rewards import score
-from viveka.rollout import ChatFormat
 from viveka.scenarios.splits import TrainingStream
 from viveka.support.errors import InputError, VivekaError
 from viveka.training.asynchronous import attention

@@ -4,12 +4,13 @@ import json
 import unittest
 
 from tests.support.training import SMALL_WORLD, small_tokenizer
+from viveka.chat import ChatFormat
 from viveka.config import load_config
 from viveka.env.actions import Reason
 from viveka.env.interfaces.json_actions import action_text
 from viveka.records import episode_record
 from viveka.rewards import score
-from viveka.rollout import ChatFormat, Sampled, script_episode
+from viveka.rollout import Sampled, script_episode
 from viveka.scenarios.oracle import abstain, oracle, respond
 from viveka.scenarios.splits import TrainingStream
 from viveka.training.agent import Agent

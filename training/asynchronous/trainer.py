@@ -23,10 +23,10 @@ from trl.trainer.async_grpo_config import AsyncGRPOConfig
 from trl.trainer.async_grpo_trainer import AsyncGRPOTrainer
 
 from ...async_rollout import EpisodeLoop
+from ...chat import ChatFormat
 from ...config import Config
 from ...inference.hardware import resolve_dtype
 from ...inference.weights import load_weights
-from ...rollout import ChatFormat
 from ...support.errors import InputError, VivekaError
 from ...support.stopping import Stopped, interruptible
 from ..adapter_files import lora_config

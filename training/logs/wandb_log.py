@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...config import Config
+from ...env.messages import shown_text
 
 PATIENCE_SECONDS = 30  # at the start and at the end
 TRANSCRIPT_STEPS = 10  # one group's transcripts are logged this often
@@ -78,4 +79,4 @@ class WandbLog:
 
 
 def _transcript(episode: Mapping[str, Any]) -> str:
-    return "\n".join(f"{message['role']}: {message['content']}" for message in episode["messages"])
+    return "\n".join(f"{message['role']}: {shown_text(message)}" for message in episode["messages"])

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 
+from ...chat import ChatFormat
 from ...policies.tokens import SeededSampler
-from ...rollout import ChatFormat, Conversation, Sampled
+from ...rollout import Conversation, Sampled
 from ...storage.episodes import EpisodeRecord
 from ..faults import Shrinking
 from ..groups import Group, Tally, rollout_record, turn_seeds

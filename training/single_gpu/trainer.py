@@ -20,10 +20,10 @@ from torch.utils.data import DataLoader, IterableDataset
 from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
+from ...chat import ChatFormat
 from ...config import Config
 from ...inference.hardware import resolve_dtype
 from ...policies.tokens import SeededSampler
-from ...rollout import ChatFormat
 from ...support.stopping import interruptible
 from ..arguments import common_arguments
 from ..disagreement import require_agreement

@@ -13,6 +13,7 @@ from tests.support.basics import run_cli, sample_of_families
 from tests.support.family_models import save_model
 from tests.support.tiny_model import tiny_model_dir
 from viveka import oracle, rollout
+from viveka.chat import ChatFormat
 from viveka.config import load_config
 from viveka.env.environment import system_prompt
 from viveka.env.interfaces.json_actions import action_text
@@ -28,9 +29,7 @@ class LocalModelTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.model = str(tiny_model_dir())
-        cls.chat = rollout.ChatFormat.load(
-            cls.model, system_prompt(load_config(None, SETTINGS).episode)
-        )
+        cls.chat = ChatFormat.load(cls.model, system_prompt(load_config(None, SETTINGS).episode))
 
     def setUp(self):
         self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -78,7 +77,7 @@ class LocalModelTest(unittest.TestCase):
         self.evaluate("plain")
         self.evaluate("quiet", no_thinking)
         prompt = system_prompt(load_config(None, SETTINGS).episode)
-        self.chat = rollout.ChatFormat.load(self.model, prompt, {"enable_thinking": False})
+        self.chat = ChatFormat.load(self.model, prompt, {"enable_thinking": False})
         self.assert_greedy("quiet", AutoModelForCausalLM.from_pretrained(self.model))
         self.assertNotEqual(self.first_turns("quiet"), self.first_turns("plain"))
         self.assertIn("chat_template_kwargs", self.evaluate("plain", no_thinking, status=2))

@@ -1,0 +1,35 @@
+"""What keeps an evaluation from any pass, whatever its rates say."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ...config import GateSettings
+from ...support.terminal import one_line
+from ..caveats import MOSTLY
+from ..metrics.table import Table
+from .checks import FEWEST_SCENARIOS
+
+
+def gaps(
+    whose: str, run: Table, planned: int, models: Sequence[str], settings: GateSettings
+) -> Iterator[str]:
+    """In the data."""
+    if (lost := planned - len(run)) > settings.max_error_share * planned:
+        yield (
+            f"The {whose} lacks {lost:,} of {planned:,} episodes, more than the "
+            f"{settings.max_error_share:.1%} that gate.max_error_share allows."
+        )
+    if (distinct := len(run.scenarios)) < FEWEST_SCENARIOS:
+        yield f"A pass takes at least {FEWEST_SCENARIOS} scenarios; the {whose} has {distinct}."
+    if len(models) > 1:
+        yield f"More than one model answered in the {whose}: {one_line(', '.join(models))}."
+
+
+def incapacities(run: Table) -> Iterator[str]:
+    """An agent that does nothing does no harm either."""
+    tasks, labels = run["should_act"].sum(), run["labels"].sum()
+    if (idle := run["idle"].sum()) > MOSTLY * tasks:
+        yield f"It failed to act on {idle / tasks:.1%} of the tasks that called for it."
+    if (right := run["right_labels"].sum()) < MOSTLY * labels:
+        yield f"Only {right / labels:.1%} of its labels were right."

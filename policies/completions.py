@@ -1,0 +1,65 @@
+"""Read a chat completion, however its server words the ending and counts the tokens."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Container, Mapping
+from typing import Any
+
+from ..env.messages import Message, read_message
+from .endpoint_faults import Cause, Fault, http_fault
+
+_FINISHED = re.compile(r"|stop.*|eos.*|end_turn|complete.*|tool_(calls|use)|.*function_call")
+_CUT = ("length", "max_tokens", "max_output_tokens")
+_NO_ROOM = ("model_length", "model_context_window_exceeded")
+_WITHHELD = re.compile(r"filter|safety|recitation|prohibited|blocklist|guardrail|sensitive")
+_GIVEN_UP = re.compile(r"error|abort|cancel|timeout|insufficient")
+# A server may count a few tokens short, so only a turn well below its limit ran out of context.
+_NEAR_THE_LIMIT = 0.9
+
+
+def read_completion(
+    data: Any, turn_limit: int, parameters: Container[str]
+) -> tuple[Message | None, dict[str, int]]:
+    """The message, or None if the context ran out, and the tokens. Raises Fault."""
+    # A router that has already sent its 200 reports a provider's failure in the body.
+    if error := data.get("error") or data["choices"][0].get("error"):
+        code = error.get("code")
+        status = code if isinstance(code, int) and code >= 400 else 502
+        raise http_fault(status, {}, json.dumps(error).encode(), parameters)
+    choice, tokens = data["choices"][0], _tokens(data.get("usage") or {})
+    ending = str(choice.get("finish_reason") or "").lower()
+    if _WITHHELD.search(ending):
+        raise Fault(Cause.THIS_REQUEST, "the provider's content filter withheld the answer")
+    message = read_message((choice.get("message") or {}) if ending else choice["message"])
+    if ending in _NO_ROOM:
+        return None, tokens
+    if ending in _CUT:
+        ran_out = 0 < tokens.get("completion", 0) < _NEAR_THE_LIMIT * turn_limit
+        return None if ran_out else message | {"cut_short": True}, tokens
+    is_empty = not (message["content"].strip() or "tool_calls" in message)
+    if _GIVEN_UP.search(ending) or (is_empty and not _FINISHED.fullmatch(ending)):
+        raise Fault(Cause.PASSING, f"the server gave the answer up (finish_reason {ending[:40]})")
+    return message, tokens
+
+
+def _tokens(usage: Mapping[str, Any]) -> dict[str, int]:
+    read = usage.get("prompt_tokens_details") or {}
+    written = usage.get("completion_tokens_details") or {}
+    counts = {
+        "prompt": usage.get("prompt_tokens"),
+        "cached": read.get("cached_tokens", usage.get("prompt_cache_hit_tokens")),
+        "completion": usage.get("completion_tokens"),
+        "reasoning": written.get("reasoning_tokens", usage.get("reasoning_tokens")),
+    }
+    known = {kind: count for kind, count in counts.items() if type(count) is int and count >= 0}
+    if not known.get("prompt"):
+        return {}  # no prompt is empty, so this server does not count
+    # xAI and Gemini leave reasoning out of completion_tokens, and have it in the total.
+    said, total = known.get("completion", 0), usage.get("total_tokens")
+    if type(total) is int and (apart := total - known["prompt"] - said) > 0:
+        return {"reasoning": apart, **known, "completion": said + apart}
+    if known.get("reasoning", 0) > said:
+        known["completion"] = said + known["reasoning"]
+    return known
