@@ -12,6 +12,8 @@ test: setup
 
 test-slow: setup
 	bash .ci/install-vllm
+	bash .ci/install-frameworks
+	bash .ci/install-llama
 	bash .ci/gpu-transformers
 	bash .ci/slow-tests
 
