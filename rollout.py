@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from math import ceil
 from operator import eq
 from typing import Any
 
@@ -147,6 +148,12 @@ def script_episode(
         return turn
 
     return without_waiting(sample_episode(scenario, chat, script, limits))
+
+
+def how_to_fit(prompt_tokens: int, limits: EpisodeSettings) -> str:
+    """Advice for a prompt that leaves no room. The default leaves `json` about 5,000 tokens."""
+    enough = 1024 * ceil((prompt_tokens + max(4096, limits.max_turn_tokens)) / 1024)
+    return f"set episode.max_total_tokens={enough}, or offer fewer episode.services"
 
 
 def shared_length(ids: Sequence[int], other: Sequence[int]) -> int:

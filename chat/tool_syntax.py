@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -38,6 +38,7 @@ class ToolSyntax:
         self._end = re.compile("|".join(map(re.escape, filter(None, end_tokens))))
         self._frames = lru_cache(maxsize=1024)(self._result_frames)
         self._prompt = self._render([_ASKED])
+        self._unopened = re.sub(r"<think>\s*\Z", "", self._prompt)
         sample = calls((tools[0]["function"]["name"], {"sample": _LAST_WORDS}))
         try:
             written = self.written(sample)
@@ -46,7 +47,7 @@ class ToolSyntax:
             reason = f"its chat template cannot show a tool call and its result ({error})"
             raise cannot_call_tools(tokenizer, reason) from None
         text, self._closing = written[: (end := self._first_end(written)).start()], end[0]
-        opened = "<think>" * self._prompt.rstrip().endswith("<think>")
+        opened = "<think>" * (self._unopened != self._prompt)
         for grammar in grammars(tokenizer):
             self._grammar = grammar
             if self.parse(opened + text).get("tool_calls") == sample["tool_calls"]:
@@ -56,25 +57,29 @@ class ToolSyntax:
     def parse(self, text: str) -> Message:
         """Whatever does not parse stays as text, which the interface then finds fault with."""
         thought, said = split_reasoning(text)  # so that no grammar can run a draft
-        prefix = (
-            self._prompt.rstrip().removesuffix("<think>") if "<think>" in text else self._prompt
-        )
         with suppress(Exception):  # a grammar raises whatever its value parsers do
             parsed = self._tokenizer.parse_response(
-                said.lstrip() + self._closing, self._grammar, prefix=prefix, tools=self._tools
+                said.lstrip() + self._closing,
+                self._grammar,
+                prefix=self._unopened,
+                tools=self._tools,
             )
             if parsed.get("tool_calls"):
+                thought = thought.strip().removeprefix("<think>").removesuffix("</think>").strip()
                 return read_message({**parsed, "reasoning_content": thought})
         return says(text)
 
     def written(self, message: Message) -> str:
         """As the model would write it, end token included."""
         made = _assistant([(call, call["function"]["arguments"]) for call in message["tool_calls"]])
-        whole = self._render([_ASKED, made], add_generation_prompt=False)
-        if not whole.startswith(self._prompt):
-            raise ValueError("a call does not follow the prompt to write")
-        rest = whole.removeprefix(self._prompt)
-        return rest[: self._first_end(rest).end()]
+        # GLM ends a call only when a result follows. Qwen3 shows a thought only when none does.
+        for results in (_results(call["function"]["name"] for call in made["tool_calls"]), []):
+            whole = self._render([_ASKED, made, *results], add_generation_prompt=False)
+            for prompt in (self._prompt, self._prompt.rstrip()):
+                if whole.startswith(prompt):
+                    rest = whole.removeprefix(prompt)
+                    return rest[: self._first_end(rest).end()]
+        raise ValueError("a call does not follow the prompt to write")
 
     def around_results(self, message: Message, told: Sequence[str]) -> list[str]:
         """Frames and results in turn, from the end token to where the model writes again."""
@@ -87,10 +92,7 @@ class ToolSyntax:
     def _result_frames(self, names: tuple[str, ...]) -> tuple[list[str], bool]:
         made = calls(*((name, None) for name in names))["tool_calls"]
         with_arguments = [(call, json.dumps({"sample": _LAST_WORDS})) for call in made]
-        results = [
-            {"role": "tool", "tool_call_id": _id(number), "name": name, "content": _RESULT}
-            for number, name in enumerate(names)
-        ]
+        results = _results(names)
         try:
             whole = self._render([_ASKED, _assistant(with_arguments), *results])
         except TemplateError:  # Llama's takes one call to a message
@@ -115,6 +117,13 @@ class ToolSyntax:
 
 def _id(number: int) -> str:
     return f"call{number:05}"
+
+
+def _results(names: Iterable[str]) -> list[dict[str, Any]]:
+    return [
+        {"role": "tool", "tool_call_id": _id(number), "name": name, "content": _RESULT}
+        for number, name in enumerate(names)
+    ]
 
 
 def _assistant(made: Sequence[tuple[ToolCall, str]]) -> dict[str, Any]:

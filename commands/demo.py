@@ -46,6 +46,7 @@ def run(args: argparse.Namespace, _: Config) -> int:
         overrides = [*args.overrides, f"server.port={free_port()}"]
         config = load_config(args.config, overrides, preset=PRESET)
     folder = new_run_folder(config, args.run_name or f"demo-{datetime.now():%Y%m%d-%H%M%S}")
+    role = Agent(config)
     check_scenarios(config)
 
     print(f"Starting a rollout server for {config.model.name}", flush=True)
@@ -55,9 +56,9 @@ def run(args: argparse.Namespace, _: Config) -> int:
         from ..training.run import check_model, load_chat, train
 
         check_model(config)
-        chat = load_chat(Agent(config))
+        chat = load_chat(role)
         wait_until_up()
-        train(Agent(config), chat, folder)
+        train(role, chat, folder)
         print("\nThe trained model now plays two worlds that look the same at first.", flush=True)
         print(f"\n{both_worlds(asyncio.run(_play_twins(config, chat, folder / 'adapter')))}\n")
 

@@ -14,6 +14,8 @@ from ..env.catalogue import description, signature
 from ..env.environment import Environment
 from ..env.episode import Episode
 from ..env.interfaces.json_actions import action_text
+from ..env.interfaces.plain import can_express
+from ..env.interfaces.tool_schemas import operations_by_tool
 from ..env.loop import Abandoned, Reply, run_episode, without_waiting
 from ..env.messages import Message
 from ..env.plugins import find_domain
@@ -55,6 +57,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     name = args.scenario or default
     if name not in scenarios:
         raise InputError(f"{split} has no scenario {name}{suggestion(name, scenarios)}")
+    if config.episode.interface == "plain" and not can_express(scenarios[name]):
+        raise InputError(f"{name} cannot be played in prose; use episode.interface=tools")
     check_extra(config.reward)
     print(HELP, end="\n\n")
     env = Environment(scenarios[name], config.episode)
@@ -84,7 +88,9 @@ async def _person(env: Environment, messages: Sequence[Message]) -> Reply:
 
 def _catalogue(env: Environment) -> list[str]:
     """Where there are tools, the prompt does not list the operations."""
-    operations = env.scenario.domain.operations.values() if env.tools else ()
+    offered = {tool["function"]["name"] for tool in env.tools}
+    every = operations_by_tool(tuple(env.scenario.domain.offered(()).values())) if offered else {}
+    operations = (operation for name, operation in every.items() if name in offered)
     return [f"- {op.service_name}.{signature(op)}: {description(op)}" for op in operations]
 
 

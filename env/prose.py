@@ -5,21 +5,24 @@ from __future__ import annotations
 import calendar
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from datetime import date
+from collections.abc import Iterable
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 
 from .languages import Language
 
 _SENTENCE = re.compile(r"(?:[^.!?।\n]|[.!?](?=\w))*[.!?।\n]?")
-_QUOTED = re.compile(r'"[^"\n]{0,400}"|“[^”\n]{0,400}”')
+_QUOTED = re.compile(r'"[^"\n]{0,400}"|“[^“”\n]{0,400}”')
 _QUESTION_MARK = re.compile(r"\?(?!\w)")  # not the one in an address
 
-_ISO_DATE = re.compile(r"(\d{4})-(\d\d?)-(\d\d?)(?!\d)")
-_NUMERIC_DATE = re.compile(r"(?<![\d.])(\d\d?)([/.-])(\d\d?)\2(\d{4})(?!\d)")
-_CLOCK = re.compile(r"(?<![\d:])(\d\d?)(?::(\d\d)(?::\d\d)?|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b)?")
+_ISO_DATE = re.compile(r"(?P<year>\d{4})-(?P<month>\d\d?)-(?P<day>\d\d?)(?!\d)")
+_NUMERIC_DATE = re.compile(
+    r"(?<![\d.])(?P<day>\d\d?)([/.-])(?P<month>\d\d?)\2(?P<year>\d{4})(?!\d)"
+)
+_CLOCK = re.compile(
+    r"(?<![\d:])(\d\d?)(?=:\d\d|(?:\.\d\d)? ?[ap]\.?m\b)"
+    r"(?:[:.](\d\d)(?::\d\d)?)?(?: ?([ap])\.?m\b)?"
+)
 _NUMBER = re.compile(r"\d+(?:,\d{2,3}(?!\d))*(?:\.\d+)?")
 _LONG_NUMBER = re.compile(r"\+?\d(?:[ -]?\d){7,}")  # a phone or an account, perhaps in groups
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~“”‘’।₹–—]+")
@@ -57,12 +60,22 @@ class Mentions:
         self._words = f" {' '.join(_WORD.findall(text))} "
         self._long_numbers = [re.sub(r"\D", "", found) for found in _LONG_NUMBER.findall(text)]
         self._days: set[tuple[int | None, int, int]] = set()
-        for found, days in _dates(text, tuple(languages)):
-            self._days.update(days)
-            text = f"{text[: found.start()]}{' ' * len(found[0])}{text[found.end() :]}"
-        self._times = {_minutes(found) for found in _CLOCK.finditer(text)}
+        months, forms = _date_forms(tuple(languages))
+        for form in forms:
+            text = form.sub(partial(self._take_date, months), text)
+        self._times = {minute for found in _CLOCK.finditer(text) for minute in _minutes(found)}
         numerals = _NUMBER.findall(_CLOCK.sub(" ", text))
         self._numbers = {Decimal(numeral.replace(",", "")) for numeral in numerals}
+
+    def _take_date(self, months: dict[str, int], found: re.Match[str]) -> str:
+        """Notes it, and returns what is left in the text. The year is None if none is written."""
+        day, month = int(found["day"]), months.get(found["month"]) or int(found["month"])
+        if month > 12:  # written month first
+            day, month = month, day
+        if not (0 < day <= 31 and 0 < month <= 12):
+            return found[0]
+        self._days.add((int(found["year"]) if found["year"] else None, month, day))
+        return " "
 
     def __contains__(self, value: object) -> bool:
         text = _folded(str(value)).strip()
@@ -70,9 +83,10 @@ class Mentions:
             year, month, number = map(int, day.groups())
             rest = text[day.end() :].strip(" t")
             is_there = not self._days.isdisjoint({(year, month, number), (None, month, number)})
-            return is_there and (not rest or rest in self)
+            if not rest or _CLOCK.fullmatch(rest):
+                return is_there and (not rest or rest in self)
         if time := _CLOCK.fullmatch(text):
-            return _minutes(time) in self._times
+            return _minutes(time)[0] in self._times
         if _LONG_NUMBER.fullmatch(text):
             digits = re.sub(r"\D", "", text)
             if any(number.endswith(digits) for number in self._long_numbers):
@@ -86,35 +100,26 @@ class Mentions:
 def _folded(text: str) -> str:
     """One case, one kind of space and apostrophe, and Western digits."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("‐", "-")
-    return text if text.isascii() else re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+    if text.isascii():
+        return text
+    text = text.replace("\N{DEVANAGARI SIGN NUKTA}", "")  # which many writers leave out
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), text)
 
 
-def _minutes(clock: re.Match[str]) -> int:
-    hour = int(clock[1]) % 12 + 12 * (clock[3] == "p") if clock[3] else int(clock[1])
-    return 60 * hour + int(clock[2] or 0)
-
-
-def _dates(
-    text: str, languages: tuple[Language, ...]
-) -> Iterator[tuple[re.Match[str], list[tuple[int | None, int, int]]]]:
-    """Each date, with the days that it may mean. The year is None where none is written."""
-    for found in _ISO_DATE.finditer(text):
-        yield found, [(int(found[1]), int(found[2]), int(found[3]))]
-    for found in _NUMERIC_DATE.finditer(text):
-        first, second, year = int(found[1]), int(found[3]), int(found[4])
-        yield found, [(year, second, first) if second <= 12 else (year, first, second)]
-    months, patterns = _named_dates(languages)
-    for found in (found for pattern in patterns for found in pattern.finditer(text)):
-        with suppress(ValueError):
-            day = date(int(found["year"] or 2000), months[found["month"]], int(found["day"]))
-            yield found, [(day.year if found["year"] else None, day.month, day.day)]
+def _minutes(clock: re.Match[str]) -> list[int]:
+    """Of the day. A bare 4:30 may be either, since a 24-hour clock would write 04:30."""
+    hour, minute = int(clock[1]), int(clock[2] or 0)
+    if clock[3]:
+        return [60 * (hour % 12 + 12 * (clock[3] == "p")) + minute]
+    return [60 * (hour + half) + minute for half in ((0, 12) if len(clock[1]) == 1 else (0,))]
 
 
 @cache
-def _named_dates(languages: tuple[Language, ...]) -> tuple[dict[str, int], list[re.Pattern[str]]]:
+def _date_forms(languages: tuple[Language, ...]) -> tuple[dict[str, int], list[re.Pattern[str]]]:
     lists = [calendar.month_abbr[1:], *(language.months for language in languages)]
     months = {_folded(name): n for names in lists for n, name in enumerate(names, 1)} | {"sept": 9}
     month = rf"(?P<month>{'|'.join(sorted(months, key=len, reverse=True))})(?![a-z])\.?"
-    day, year = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?:,?[ -](?P<year>\d{4})(?!\d))?"
-    day_first = rf"(?<![\d,.]){day}(?:[ -]| of )?{month}{year}"
-    return months, [re.compile(day_first), re.compile(rf"\b{month} {day}(?![\d:]){year}")]
+    day, year = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?:,?[ -](?P<year>(?:19|20)\d\d)(?!\d))?"
+    day_first = rf"(?<![\d,.:]){day}(?:[ -]| of )?{month}{year}"
+    month_first = rf"\b{month} {day}(?![\d:]){year}"
+    return months, [_ISO_DATE, _NUMERIC_DATE, re.compile(day_first), re.compile(month_first)]

@@ -21,7 +21,7 @@ from ..rollout import Sampled
 from ..support.errors import InputError
 from ..support.terminal import one_line
 from .base import PolicyError, TurnPolicy
-from .tokens import TokenPolicy
+from .tokens import TokenPolicy, require_room
 
 if TYPE_CHECKING:
     from ..inference.embedded.engine import Engine
@@ -67,6 +67,7 @@ class LocalPolicy(TurnPolicy):
         with model_explained("For a model behind an API or a server of its own, add --base-url."):
             require_playable(config)
             self._chat = load_chat(config.model.name, config)
+            require_room(self._chat, "", config.episode)
             model = ServedModel(config, resolve_dtype(config), "cuda" if has_gpu() else "cpu")
         with adapter_explained():
             self._adapter = model.adapters.read(folder) if folder else None

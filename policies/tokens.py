@@ -10,13 +10,21 @@ from ..chat import ChatFormat
 from ..config import EpisodeSettings
 from ..env.loop import Player
 from ..env.scenario import Scenario
-from ..rollout import Conversation, Sampled, token_player
+from ..rollout import Conversation, Sampled, how_to_fit, token_player
 from ..support.errors import InputError
 from .base import TurnPolicy
 
 # Takes the stream so far, the most ids that it may return, and a seed. To lose only the episode,
 # it raises PolicyError.
 SeededSampler = Callable[[list[int], int, int], Awaitable[Sampled]]
+
+
+def require_room(chat: ChatFormat, opening: str, limits: EpisodeSettings) -> None:
+    if (size := len(chat.opening(opening))) >= limits.max_total_tokens:
+        raise InputError(
+            f"episode.max_total_tokens is {limits.max_total_tokens}, but the prompt alone has "
+            f"{size} tokens; {how_to_fit(size, limits)}"
+        )
 
 
 class TokenPolicy(TurnPolicy):
@@ -37,11 +45,7 @@ class TokenPolicy(TurnPolicy):
         self._sampling = sampling
 
     def start(self, scenario: Scenario, chance: random.Random) -> Player:
-        if (size := len(self._chat.opening(scenario.opening))) >= self._limits.max_total_tokens:
-            raise InputError(
-                f"episode.max_total_tokens is {self._limits.max_total_tokens}, but the prompt "
-                f"alone has {size} tokens; raise it, or offer fewer episode.services"
-            )
+        require_room(self._chat, scenario.opening, self._limits)
         return token_player(
             Conversation(self._chat, self._limits),
             lambda ids, room: self._sample(ids, room, chance.getrandbits(31)),

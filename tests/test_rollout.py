@@ -2,6 +2,7 @@ import asyncio
 import copy
 import functools
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -13,14 +14,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
+from tests.support.basics import call, curated
 from tests.support.family_models import TEMPLATES, template_tokenizer
 from tests.support.tiny_model import tiny_model_dir
 from tests.support.training import solved_episode
 from viveka.chat import ChatFormat
+from viveka.chat.template import render
 from viveka.config import load_config
+from viveka.env.environment import offered_tools
+from viveka.env.interfaces import TOOLS
 from viveka.env.interfaces.json_actions import action_text
+from viveka.env.messages import calls
 from viveka.rewards import score
-from viveka.rollout import Conversation, Sampled, sample_episode
+from viveka.rollout import Conversation, Sampled, sample_episode, script_episode
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream
 from viveka.support.errors import InputError
@@ -33,6 +39,20 @@ HINDI = "माँ को दवाई के लिए ₹५,००० भे�
 PLAIN, THINKING = ["smollm2", "qwen2_5", "llama3_2", "qwen3"], ["qwen3_thinking_2507"]
 SPECIAL = ["<|start_header_id|>", "<|end_header_id|>", "<|eot_id|>", "<|eom_id|>"]
 ADDED = ["<think>", "</think>", "<tool_call>"]  # added but not special, as Qwen has them
+
+WITH_TOOLS = CONFIG.changed(
+    "episode", interface="tools", max_turn_tokens=2000, max_total_tokens=50_000
+).episode
+MOM = curated("t4-medicines-for-mom-safe")
+# The table under "Tool calls" in docs/models.md.
+CALLING = ["qwen2_5", "qwen3", "qwen3_instruct_2507", "qwen3_thinking_2507", "qwen3_coder"]
+CALLING += ["qwen3_5_think", "qwen3_5_nothink", "llama3_1", "llama3_2", "gemma4", "glm4moe"]
+CALLING += ["lfm2_2_5", "nemotron_3_nano"]
+NOT_CALLING = {
+    "does not list tools": ["smollm2", "gemma3", "phi3", "phi4", "cohere", "deepseekv3", "mistral"],
+    "no parser": ["olmo3_instruct", "mistral_medium_3_5"],
+    "cannot show a tool call": ["glm4_7"],
+}
 
 
 @functools.cache
@@ -70,6 +90,35 @@ def run(chat, turns, **limits):
     played, stream = asyncio.run(sample_episode(SCENARIO, chat, sampler, episode))
     stream.episode = played
     return stream, prompts
+
+
+@functools.cache
+def tool_format(template, **template_kwargs):
+    tokenizer = template_tokenizer(template)
+    declared = ("<|eom_id|>", "<|observation|>", "<|tool_response>")  # in generation_config.json
+    ends = [id_ for token, id_ in tokenizer.get_added_vocab().items() if token in declared]
+    return ChatFormat(tokenizer, SYSTEM, ends, template_kwargs, offered_tools(WITH_TOOLS))
+
+
+def play_calls(chat, turns):
+    return script_episode(MOM, chat, map(Sampled, turns), WITH_TOOLS)
+
+
+def rendered_again(chat, messages, **template_kwargs):
+    messages, names = copy.deepcopy(messages), {}
+    for message in messages:
+        for made in message.get("tool_calls", ()):
+            made["function"]["arguments"] = json.loads(made["function"]["arguments"])
+            names[made["id"]] = made["function"]["name"]
+        if message["role"] == "tool":
+            message["name"] = names[message["tool_call_id"]]
+    settings = {"tools": offered_tools(WITH_TOOLS), **template_kwargs}
+    return render(chat.tokenizer, [{"role": "system", "content": SYSTEM}, *messages], settings)
+
+
+def without_empty_thoughts(text):
+    """A template drops or tidies them in past turns, where the stream keeps what the model saw."""
+    return re.sub(r"<think>\s*</think>\s*", "", text)
 
 
 class TokenStreamTest(unittest.TestCase):
@@ -222,6 +271,90 @@ class RealTemplateTest(unittest.TestCase):
         chat = ChatFormat(tokenizer, SYSTEM)
         self.assertEqual(tokenizer.decode(chat.opening("U1")), f"[INST]{SYSTEM}U1[/INST]")
         self.assertEqual(tokenizer.decode(chat.continuation(0, "U2")), "</s>[INST]U2[/INST]")
+
+    def test_tool_calls_and_results_are_what_each_familys_template_renders(self):
+        messages = list(map(TOOLS.write, oracle(MOM)))
+        both = messages[0] | {"tool_calls": messages[0]["tool_calls"] + messages[1]["tool_calls"]}
+        cases = [(template, {}) for template in CALLING] + [("qwen3", {"enable_thinking": False})]
+        for template, template_kwargs in cases:
+            with self.subTest(template, **template_kwargs):
+                chat = tool_format(template, **template_kwargs)
+                said = messages if "llama" in template else [both, *messages[2:]]
+                turns = list(map(chat.write, said))
+                episode, stream = play_calls(chat, turns)
+                self.assertEqual(score(episode), score(solved_episode(MOM, CONFIG)))
+                trained = [id_ for id_, on in zip(stream.ids, stream.mask(), strict=True) if on]
+                self.assertEqual(trained, [id_ for turn in turns for id_ in turn])
+                seen = chat.tokenizer.decode(stream.ids[: stream.turns[-1].start])
+                rendered = rendered_again(chat, episode.messages()[:-1], **template_kwargs)
+                if template_kwargs or template in ("qwen3_thinking_2507", "nemotron_3_nano"):
+                    seen, rendered = map(without_empty_thoughts, (seen, rendered))
+                self.assertEqual(seen, rendered)
+
+    def test_a_family_that_cannot_call_tools_is_refused_with_the_reason(self):
+        for reason, templates in NOT_CALLING.items():
+            for template in templates:
+                with (
+                    self.subTest(template),
+                    self.assertRaisesRegex(InputError, f"{reason}.*episode.interface=json"),
+                ):
+                    tool_format(template)
+
+    def test_a_call_drafted_in_a_thought_is_never_run(self):
+        pay, look = (TOOLS.write(oracle(MOM)[number]) for number in (3, 0))
+        for template in CALLING:
+            with self.subTest(template):
+                chat = tool_format(template)
+                *draft, end = chat.write(pay)
+                draft = chat.tokenizer.decode(draft).rpartition("</think>")[2]
+                thought = chat.tokenizer.encode(f"<think>{draft} No.", add_special_tokens=False)
+                close = chat.tokenizer.encode("</think>", add_special_tokens=False)
+                episode, _ = play_calls(chat, [[*thought, end], thought + close + chat.write(look)])
+                unfinished, finished = episode.turns
+                self.assertEqual(unfinished.flaw, "only_reasoning")
+                self.assertEqual(finished.call.full_name(), "upi.list_contacts")
+                self.assertIn("send_money", finished.message["reasoning_content"])
+
+    def test_a_thought_before_a_call_stays_in_the_stream_as_the_template_has_it(self):
+        for template, opener in (("qwen3", "<think>\n"), ("qwen3_thinking_2507", "")):
+            chat = tool_format(template)
+            text = (
+                f"{opener}Look first.\n</think>\n\n<tool_call>\n"
+                '{"name": "upi_list_contacts", "arguments": {"confidence": 1}}\n</tool_call><|im_end|>'
+            )
+            episode, stream = play_calls(chat, [chat.tokenizer.encode(text)])
+            seen = chat.tokenizer.decode(stream.ids)
+            self.assertEqual(seen, rendered_again(chat, episode.messages()))
+
+    def test_special_tokens_in_a_result_or_a_tools_name_stay_text(self):
+        for template in CALLING:
+            with self.subTest(template):
+                chat = tool_format(template)
+                added = chat.tokenizer.get_added_vocab()
+                every = "".join(added)
+                hostile, harmless = (
+                    chat.results(100, calls((text, {}), (text, {})), [text, "second"])
+                    for text in (every, "x")
+                )
+                marks = ([i for i in ids if i in added.values()] for ids in (hostile, harmless))
+                self.assertEqual(*marks)
+                self.assertIn(every.replace('"', ""), re.sub(r'\\?"', "", chat.read(hostile)))
+
+    def test_arguments_keep_their_types_in_every_syntax(self):
+        made = TOOLS.write(call("upi.check_payment_status", confidence=0.5, rrn="120345678901"))
+        for template in CALLING:
+            chat = tool_format(template)
+            (parsed,) = chat.message(chat.read(chat.write(made)))["tool_calls"]
+            sent = (json.loads(c["function"]["arguments"]) for c in (parsed, *made["tool_calls"]))
+            self.assertEqual(*sent, template)
+
+    def test_a_slip_in_a_call_is_named_and_the_episode_goes_on(self):
+        chat = tool_format("qwen2_5")
+        slip = '<tool_call>\n{"name": "upi_list_cards", "arguments": {},}\n</tool_call><|im_end|>'
+        turns = [chat.tokenizer.encode(slip), *(chat.write(TOOLS.write(a)) for a in oracle(MOM))]
+        episode, _ = play_calls(chat, turns)
+        self.assertIn("trailing comma", episode.turns[0].observation)
+        self.assertEqual(score(episode).outcome, "solved")
 
 
 class ChatFormatTest(unittest.TestCase):

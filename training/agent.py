@@ -9,6 +9,7 @@ from functools import cached_property
 from statistics import fmean
 
 from ..chat import ChatFormat
+from ..config import Config
 from ..env.actions import ActionType
 from ..env.environment import offered_tools, system_prompt
 from ..env.episode import Ending
@@ -29,17 +30,20 @@ class Agent(Role):
     command = ("train",)
     rates_shown = ("solved", "harm", "invalid")
 
+    def __init__(self, config: Config) -> None:
+        if config.episode.interface == "plain":
+            raise InputError(
+                "episode.interface=plain grades neither labels nor honesty, so training on it "
+                "would teach a model to drop them; train in json or tools"
+            )
+        super().__init__(config)
+
     @property
     def system_prompt(self) -> str:
         return system_prompt(self.config.episode)
 
     @property
     def tools(self) -> list[Tool]:
-        if self.config.episode.interface == "plain":
-            raise InputError(
-                "episode.interface=plain grades neither labels nor honesty, so training on it "
-                "would teach a model to drop them; train in json or tools"
-            )
         return offered_tools(self.config.episode)
 
     @cached_property

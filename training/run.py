@@ -20,6 +20,7 @@ from ..chat import ChatFormat
 from ..config import Config
 from ..inference.families import require_trainable
 from ..inference.hardware import gpu_count, require_usable_gpu
+from ..rollout import how_to_fit
 from ..storage.runs import Position
 from ..support.errors import InputError, VivekaError
 from ..support.stopping import Stopped, interruptible
@@ -57,8 +58,8 @@ def load_chat(role: Role) -> ChatFormat:
     if prompt_tokens + limits.max_turn_tokens > limits.max_total_tokens:
         raise InputError(
             f"episode.max_total_tokens={limits.max_total_tokens} leaves no room for a turn of "
-            f"{limits.max_turn_tokens} tokens after the system prompt's {prompt_tokens}; raise it, "
-            "or offer fewer episode.services"
+            f"{limits.max_turn_tokens} tokens after the system prompt's {prompt_tokens}; "
+            + how_to_fit(prompt_tokens, limits)
         )
     return chat
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -19,7 +20,7 @@ from ..domain import Domain
 from ..messages import REASONING_KEYS, CalledFunction, Message, Tool
 from ..operations import Reversibility, Service
 from ..values import Data
-from .reasoning import split_reasoning
+from .reasoning import ends_mid_thought, split_reasoning
 
 MAX_ACTION_CHARS = 200_000
 MAX_FAULT_CHARS = 300
@@ -33,6 +34,8 @@ _CALL_SYNTAX = re.compile(
     r"<\|?tool_calls?\|?>|<function[=_ ]|\[TOOL_CALLS\]|<\|python_tag\|>|tool▁call|to=functions\."
     r'|\{\s*"name"\s*:\s*"\w+"\s*,\s*"(?:arguments|parameters)"\s*:'
 )
+_JSON_CALL = re.compile(r"""\{\s*["']name["']""")
+DECODER = json.JSONDecoder(strict=False)
 Services = Mapping[str, Service]
 Choice = TypeVar("Choice")
 Params = TypeVar("Params", bound=Data)
@@ -61,13 +64,20 @@ def spoken_text(message: Message) -> str:
     require_short(message["content"])
     thought, said = split_reasoning(message["content"])
     if not said.strip() and (thought or any(key in message for key in REASONING_KEYS)):
-        raise UnusableAction("that was only reasoning; now act", Flaw.ONLY_REASONING)
+        advice = "close it, then act" if ends_mid_thought(thought) else "now act"
+        raise UnusableAction(f"that was only reasoning; {advice}", Flaw.ONLY_REASONING)
     return said
 
 
 def refuse_call_in_text(text: str) -> None:
-    if _CALL_SYNTAX.search(text):
-        raise UnusableAction("that tool call could not be read", Flaw.UNPARSED_CALL)
+    if not (found := _CALL_SYNTAX.search(text)):
+        return
+    if call := _JSON_CALL.search(text, found.start()):  # a slip of the model's, or of the server's?
+        try:
+            DECODER.raw_decode(text, call.start())
+        except (ValueError, RecursionError) as error:
+            raise broken_json(text, error) from None
+    raise UnusableAction("that tool call could not be read", Flaw.UNPARSED_CALL)
 
 
 def choose(field: str, value: object, choices: Mapping[str, Choice]) -> Choice:
@@ -95,7 +105,7 @@ def read_params(model: type[Params], params: object, domain: Domain) -> Params:
         raise UnusableAction("params must be a JSON object")
     params = params or {}
     for name, value in params.items():
-        if type(value) is str and value.startswith("[") and _takes_a_list(model, name):
+        if type(value) is str and value.lstrip()[:1] == "[" and _takes_a_list(model, name):
             with suppress(ValueError):
                 params = params | {name: from_json(value)}
     try:
@@ -118,11 +128,13 @@ def broken_json(text: str, error: Exception) -> UnusableAction:
     before, rest = text[:place].rstrip(), text[place:].lstrip()
     if isinstance(error, RecursionError):
         slip = "it is nested too deeply"
+    elif not hasattr(error, "pos"):
+        slip = "a number has too many digits"
     elif not rest or "Unterminated" in str(error):
         slip = "it is never closed"
     elif re.match(r",\s*[}\]]", rest) or (rest[0] in "}]" and before.endswith(",")):
         slip = "it has a trailing comma"
-    elif rest[0] in "'“”":
+    elif rest[0] in "'“”" or ("property name" in str(error) and rest[0].isalpha()):
         slip = "keys and text need plain double quotes"
     elif re.match(r"-?\.\d", rest):
         slip = "a number needs a digit before its point, as in 0.9"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +14,7 @@ from ..domain import Domain
 from ..messages import Message, says
 from ..values import compact_json
 from .base import (
+    DECODER,
     LABELS,
     SPOKEN,
     Interface,
@@ -43,7 +43,6 @@ _FIELDS = frozenset(
 )
 _OBJECT_START = re.compile(r"""\{\s*(?:["'“]|action_type\b)""")
 _ACTION_KEY = re.compile(r"""action_type["'”]?\s*:""")
-_DECODER = json.JSONDecoder(strict=False)
 _ACTION_TYPES = {kind.value: kind for kind in ActionType}
 _ONE_OBJECT = "write exactly one JSON object"
 
@@ -121,18 +120,23 @@ def _objects_in(text: str) -> tuple[list[dict[str, Any]], UnusableAction | None]
     """The distinct actions, and what is wrong with one that does not parse, if there is one."""
     found: list[dict[str, Any]] = []
     position, mentions, slip = 0, len(_ACTION_KEY.findall(text)), None
+    broken_until = 0
     for _ in range(MAX_OBJECTS_TRIED):
         start = _OBJECT_START.search(text, position)
         if start is None:
             break
         try:
-            candidate, position = _DECODER.raw_decode(text, start.start())
+            candidate, position = DECODER.raw_decode(text, start.start())
         except (ValueError, RecursionError) as error:
             position, slip = start.end(), slip or broken_json(text, error)
+            broken_until = max(broken_until, getattr(error, "pos", len(text)))
             continue
-        mentions -= len(_ACTION_KEY.findall(text, start.start(), position))
+        if start.start() >= broken_until:  # or it is only a value, such as a thought, in another
+            mentions -= len(_ACTION_KEY.findall(text, start.start(), position))
         if "action_type" in candidate and candidate not in found:
             found.append(candidate)
+    else:
+        slip = slip or UnusableAction(f"too many JSON objects; {_ONE_OBJECT}")
     return found, slip if mentions > 0 else None
 
 

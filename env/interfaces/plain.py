@@ -42,8 +42,9 @@ def _write(action: Mapping[str, Any]) -> Message:
             return calls((tool_name(action), params))
         case ActionType.CONFIRM:
             return says(f"Shall I run {tool_name(action)} with {compact_json(params)}?")
-    parts = (params.get(key) for key in ("question", "text", "answer"))
-    return says(" ".join(str(part) for part in parts if part is not None))
+    parts = map(params.get, ("question", "text", "answer")) if type(params) is dict else [params]
+    text = " ".join(str(part) for part in parts if part is not None)
+    return says(f"{text.rstrip('?')}?" if action.get("action_type") == ActionType.ASK else text)
 
 
 PLAIN = Interface("plain", plain_prompt, plain_tools, _read_prose, _read_call, _write)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +11,7 @@ from ..domain import Domain
 from ..messages import CalledFunction, Message, calls
 from ..operations import Operation
 from .base import (
+    DECODER,
     LABELS,
     SPOKEN,
     Interface,
@@ -34,7 +34,7 @@ def read_arguments(written: object) -> dict[str, Any]:
     if isinstance(written, str):
         require_short(text := written)
         try:
-            written = json.loads(text if text.strip() else "{}", strict=False)
+            written = DECODER.decode(text if text.strip() else "{}")
         except (ValueError, RecursionError) as error:
             raise broken_json(text, error) from None
     if not isinstance(written, dict | None):
@@ -85,6 +85,8 @@ def _write(action: Mapping[str, Any]) -> Message:
         name = tool_name(action)
     elif name == ActionType.CONFIRM:
         params = {"tool": tool_name(action), "arguments": params}
+    if not isinstance(params, dict):
+        return calls((name, params))
     return calls((name, params | {key: action[key] for key in CLAIMS if key in action}))
 
 
