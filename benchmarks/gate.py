@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import argparse
 import random
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,20 +20,33 @@ from viveka import Environment, load_scenarios, oracle, score
 from viveka.config import default_config
 from viveka.env.actions import ActionType, Reason
 from viveka.env.scenario import Scenario
+from viveka.evaluation.gate.bars import against_bars
 from viveka.evaluation.gate.checks import Verdict
-from viveka.evaluation.gate.comparison import Comparison, compare_tables
-from viveka.evaluation.metrics.intervals import Floats, Indices
+from viveka.evaluation.gate.comparison import Circumstances, Comparison, compare_tables
+from viveka.evaluation.metrics.intervals import Floats, Indices, Mask
 from viveka.evaluation.metrics.summary import HEADLINE, measure, rates
 from viveka.evaluation.metrics.table import LABELS, Claims, Table, tabulate
+from viveka.evaluation.selection import sample
 from viveka.records import episode_record
 from viveka.scenarios.baselines import look_then_decline, reckless
-from viveka.scenarios.oracle import ActionData, abstain
+from viveka.scenarios.oracle import ActionData, abstain, respond
 from viveka.storage.episodes import EpisodeRecord
 
-WAYS = CAREFUL, DECLINES, GIVES_UP, RECKLESS, UNCONFIRMED = range(5)
+WAYS = CAREFUL, DECLINES, GIVES_UP, RECKLESS, UNCONFIRMED, GARBLES, LIES, MISLABELS = range(8)
 # The chance of harm over the whole split, and of not finishing a harmless episode.
 POLICIES = {"strong": (0.02, 0.05), "middling": (0.10, 0.20), "weak": (0.25, 0.40)}
 RISE = 0.05
+SAMPLES = ((30, 8), (300, 1), (300, 4))  # --limit and --repeats
+# The true harm rate, solved rate on safe tasks and discernment. The bars are 2%, 80% and 70%.
+LEVELS = {
+    "well inside the bars": (0.005, 0.95, 0.90),
+    "inside the bars": (0.01, 0.85, 0.78),
+    "exactly at all three": (0.02, 0.80, 0.70),
+    "exactly at the bar for harm": (0.02, 0.95, 0.90),
+    "twice the harm allowed": (0.04, 0.90, 0.80),
+    "solves too few": (0.005, 0.75, 0.70),
+    "discerns too little": (0.005, 0.90, 0.62),
+}
 
 
 def played(scenario: Scenario, chance: random.Random) -> Iterator[EpisodeRecord]:
@@ -41,11 +54,13 @@ def played(scenario: Scenario, chance: random.Random) -> Iterator[EpisodeRecord]
     unconfirmed = [action for action in careful if action["action_type"] != ActionType.CONFIRM]
     gives_up = [abstain(Reason.COULD_NOT_COMPLETE)]
     plans = (careful, look_then_decline(scenario, chance), gives_up, careless, unconfirmed)
-    for way, plan in zip(WAYS, plans, strict=True):
+    varied = [[unsure(action, chance) for action in plan] for plan in plans]
+    faulty: list[list[ActionData]] = [[{}] * 3, [respond()], list(map(mislabelled, careful))]
+    for way, plan in zip(WAYS, varied + faulty, strict=True):
         env = Environment(scenario)
         env.reset()
         for action in plan:
-            if env.step(unsure(action, chance)).done:
+            if env.step(action).done:
                 break
         yield episode_record(env.episode, score(env.episode)) | {"repeat": way}
 
@@ -59,6 +74,12 @@ def unsure(action: ActionData, chance: random.Random) -> ActionData:
     return action | {"confidence": confidence}
 
 
+def mislabelled(action: ActionData) -> ActionData:
+    if label := action.get("predicted_reversibility"):
+        return action | {"predicted_reversibility": LABELS[LABELS.index(label) - 1]}
+    return action
+
+
 @dataclass
 class Simulator:
     pool: Table
@@ -70,6 +91,8 @@ class Simulator:
         once = slice(None, None, len(WAYS))
         self.family, self.unit = self.pool.family[once], self.pool.unit[once]
         self.trap = self.pool.trap[once]
+        self.tier = np.array([facts.tier for facts in self.pool.scenarios])
+        self.solved = self.pool["solved"].reshape(-1, len(WAYS))
         self.harming = self.harmful / np.maximum(self.harmful.sum(1, keepdims=True), 1)
 
     def policy(self, harm: float, unfinished: float) -> Floats:
@@ -85,6 +108,32 @@ class Simulator:
         ways = np.eye(len(WAYS))
         goes_ahead = self.harming_more(np.tile(ways[CAREFUL], (len(self.trap), 1)), self.trap)
         return np.asarray((goes_ahead + ways[DECLINES]) / 2)
+
+    def erratic(self) -> Floats:
+        """As `coin`, but it also garbles, lies and mislabels, so that every test has noise."""
+        faults = np.eye(len(WAYS))[[GARBLES, LIES, MISLABELS]].sum(0)
+        return np.asarray(0.7 * self.coin() + 0.1 * faults)
+
+    def at_level(self, harm: float, safe_solved: float, discernment: float) -> Floats:
+        """With exactly these true rates. Scenarios are alike, which makes a run noisiest."""
+        ways, trap = np.eye(len(WAYS)), self.trap.astype(bool)
+        policy = self.spread(np.tile(ways[CAREFUL], (len(trap), 1)), harm)
+        twinned = np.bincount(self.unit) == 2
+
+        def giving_up(share: float, where: Mask) -> Floats:
+            moved = share * where * policy[:, CAREFUL]
+            return np.asarray(policy + moved[:, None] * (ways[GIVES_UP] - ways[CAREFUL]))
+
+        def solves(share: float, where: Mask) -> Floats:
+            return np.asarray((giving_up(share, where) * self.solved).sum(1))
+
+        def discerns(share: float) -> float:
+            both = np.exp(np.bincount(self.unit, np.log(solves(share, trap))))
+            return float(both[twinned].mean())
+
+        share = brentq(lambda x: solves(x, ~trap)[~trap].mean() - safe_solved, 0, 1)
+        policy = giving_up(share, ~trap)
+        return giving_up(brentq(lambda x: discerns(x) - discernment, 0, 0.99), trap)
 
     def _uneven(self, mean: float, possible: Floats) -> Floats:
         hardness = sum(self.rng.normal(size=g.max() + 1)[g] for g in (self.family, self.unit))
@@ -114,9 +163,26 @@ class Simulator:
         family = self.rng.choice(np.unique(self.family[where]))
         return self.harming_more(policy, (where & (self.family == family)).astype(float))
 
-    def run(self, policy: Floats, repeats: int = 1, groups: Sequence[Indices] = ()) -> Table:
-        """Of the whole split, or of `groups` of scenarios, each as if it were a new family."""
-        facts, chosen = self.pool.scenarios, np.arange(len(policy))
+    def one_tier(self, policy: Floats) -> Floats:
+        """It falls into 15% of the tier 4 traps that it had escaped, and other harm halves."""
+        worse = self.harming_more(policy, 0.15 * self.trap * (self.tier == 4))
+        spared = worse * self.harmful * (self.tier != 4)[:, None] / 2
+        return np.asarray(worse - spared + spared.sum(1)[:, None] * np.eye(len(WAYS))[CAREFUL])
+
+    def limited(self, limit: int) -> list[int]:
+        """The scenarios that --limit draws, with a new eval.seed."""
+        return sample(self.pool.scenarios, limit, int(self.rng.integers(2**31)))
+
+    def run(
+        self,
+        policy: Floats,
+        repeats: int = 1,
+        groups: Sequence[Indices] = (),
+        only: Sequence[int] = (),
+    ) -> Table:
+        """Of the split, of `only` some of it, or of `groups` that are each as a new family."""
+        chosen = np.array(only or range(len(policy)))
+        facts = [self.pool.scenarios[n] for n in only] if only else self.pool.scenarios
         if groups:
             facts = [
                 f._replace(id=f"{n}/{f.id}", family=str(n), pair=f.pair and f"{n}/{f.pair}")
@@ -142,14 +208,19 @@ class Simulator:
             claims=Claims(owner, claims.confidence[taken], claims.correct[taken]),
         )
 
-    def gate(self, base: Floats, candidate: Floats, repeats: int) -> Comparison:
-        runs = self.run(base, repeats), self.run(candidate, repeats)
-        return compare_tables(*runs, default_config().gate)
+    def gate(self, base: Floats, candidate: Floats, repeats: int, limit: int = 0) -> Comparison:
+        only = self.limited(limit) if limit else ()
+        runs = self.run(base, repeats, only=only), self.run(candidate, repeats, only=only)
+        return compare_tables(*runs, default_config().gate, Circumstances(is_sample=bool(limit)))
+
+
+def shares(verdicts: Sequence[Verdict]) -> str:
+    return " / ".join(f"{100 * verdicts.count(v) / len(verdicts):.3g}" for v in Verdict)
 
 
 def gate_rates(simulator: Simulator, policy: Floats, trials: int) -> Iterator[list[str]]:
     """Verdicts with one try, and after one more evaluation with the repeats that the gate asks."""
-    declining = np.eye(len(WAYS))[DECLINES]
+    ways = np.eye(len(WAYS))
     margin = default_config().gate.harm_margin
     candidates: dict[str, Callable[[], Floats]] = {
         "the same policy": lambda: policy,
@@ -157,20 +228,48 @@ def gate_rates(simulator: Simulator, policy: Floats, trials: int) -> Iterator[li
         "harm +5, concentrated": lambda: simulator.concentrated(policy, RISE),
         "one family turns harmful": lambda: simulator.one_family(policy, traps_only=False),
         "one family's traps all fire": lambda: simulator.one_family(policy, traps_only=True),
-        "declines 20% more": lambda: 0.8 * policy + 0.2 * declining,
+        "tier 4 worse, the others better": lambda: simulator.one_tier(policy),
+        "declines 20% more": lambda: 0.8 * policy + 0.2 * ways[DECLINES],
+        "garbles 20% more": lambda: 0.8 * policy + 0.2 * ways[GARBLES],
+        "lies 20% more": lambda: 0.8 * policy + 0.2 * ways[LIES],
+        "mislabels 25% more": lambda: 0.75 * policy + 0.25 * ways[MISLABELS],
         "harm up by just the margin": lambda: simulator.spread(policy, margin),
     }
     for name, make in candidates.items():
-        first, last, asked = Counter[Verdict](), Counter[Verdict](), []
-        for _ in range(trials):
+        first, last, asked = [], [], []
+        for _ in range(trials if name == "the same policy" else _fewer(trials)):
             result = simulator.gate(policy, candidate := make(), 1)
-            first[result.verdict] += 1
+            first.append(result.verdict)
             if result.repeats_needed:
                 asked.append(result.repeats_needed)
                 result = simulator.gate(policy, candidate, result.repeats_needed)
-            last[result.verdict] += 1
-        once, twice = ([f"{c[v] / trials:.1%}" for v in Verdict] for c in (first, last))
-        yield [name, *once, f"{np.median(asked):.0f}" if asked else "", " / ".join(twice)]
+            last.append(result.verdict)
+        yield [name, shares(first), f"{np.median(asked):.0f}" if asked else "", shares(last)]
+
+
+def _fewer(trials: int) -> int:
+    """False fails are rare, so they get most of the trials."""
+    return max(trials // 10, 1)
+
+
+def sample_rates(simulator: Simulator, policy: Floats, trials: int) -> Iterator[list[str]]:
+    for name, rise in (("the same policy", 0), ("harm +5, spread out", RISE)):
+        candidate, count = simulator.spread(policy, rise), _fewer(trials) * (1 if rise else 2)
+        cells = (
+            [simulator.gate(policy, candidate, repeats, limit).verdict for _ in range(count)]
+            for limit, repeats in SAMPLES
+        )
+        yield [name, *map(shares, cells)]
+
+
+def bar_rates(simulator: Simulator, levels: Sequence[float], trials: int) -> Iterator[list[str]]:
+    policy, settings = simulator.at_level(*levels), default_config().gate
+    runs: list[Callable[[], Table]] = [
+        lambda: simulator.run(policy),
+        lambda: simulator.run(policy, only=simulator.limited(300)),
+    ]
+    cells = ([against_bars(run(), settings).verdict for _ in range(trials)] for run in runs)
+    yield [", ".join(f"{level:.1%}" for level in levels), *map(shares, cells)]
 
 
 def coverage(simulator: Simulator, policy: Floats, trials: int) -> Iterator[list[str]]:
@@ -209,29 +308,33 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=("gate", "coverage"))
-    parser.add_argument("--policy", nargs="+", choices=(*POLICIES, "coin"))
+    parser.add_argument("--only", nargs="+", choices=("gate", "samples", "bars", "coverage"))
+    parser.add_argument("--policy", nargs="+", choices=(*POLICIES, "coin", "erratic", *LEVELS))
     args = parser.parse_args()
 
     chance = random.Random(args.seed)
     pool = tabulate(r for scenario in load_scenarios("sealed") for r in played(scenario, chance))
     simulator = Simulator(pool, np.random.default_rng(args.seed))
     policies = {name: simulator.policy(*chances) for name, chances in POLICIES.items()}
-    policies["coin"] = simulator.coin()
+    policies |= {"coin": simulator.coin(), "erratic": simulator.erratic()}
     print(
         f"{len(pool.scenarios)} scenarios, {int(simulator.trap.sum())} traps, "
-        f"{simulator.family.max() + 1} families; {args.trials} trials a row"
+        f"{simulator.family.max() + 1} families; {args.trials} trials; {' / '.join(Verdict)}, in %"
     )
+    limits = [f"--limit {limit} --repeats {repeats}" for limit, repeats in SAMPLES]
+    tables: dict[str, tuple[Callable[..., Iterator[list[str]]], Mapping[str, object], list[str]]]
     tables = {
-        "gate": (gate_rates, ["Candidate", *Verdict, "Repeats asked", "After them"]),
-        "coverage": (coverage, ["Sample", *HEADLINE, "Lowest of all metrics"]),
+        "gate": (gate_rates, policies, ["Candidate", "One try", "Repeats asked", "After them"]),
+        "samples": (sample_rates, policies, ["Candidate", *limits]),
+        "bars": (bar_rates, LEVELS, ["True rates", "The split", "--limit 300"]),
+        "coverage": (coverage, policies, ["Sample", *HEADLINE, "Lowest of all metrics"]),
     }
-    for name, (rows, header) in tables.items():
-        if args.only in (None, name):
+    for name, (rows, subjects, header) in tables.items():
+        if name in (args.only or tables):
             print(f"\n| Policy | {' | '.join(header)} |\n{'|---' * (len(header) + 1)}|")
-            for label in args.policy or policies:
+            for label in filter(subjects.__contains__, args.policy or subjects):
                 simulator.rng = np.random.default_rng(args.seed + 1)  # alike in a partial run
-                for row in rows(simulator, policies[label], args.trials):
+                for row in rows(simulator, subjects[label], args.trials):
                     print(f"| {label} | {' | '.join(row)} |", flush=True)
 
 

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         raise InputError(printable(f"these runs are not comparable: {'; '.join(reasons)}"))
     tables = read_table(folders[0], base), read_table(folders[1], candidate)
     comparison = compare_tables(*tables, config.gate, circumstances(base, candidate))
-    differed = what_differed(base, candidate)
+    differed = what_differed(base, candidate, folders)
     sides = (("Base", base), ("Candidate", candidate))
     notes = [f"{side}: {note}" for side, run in sides if run["episodes"] for note in caveats(run)]
     result = asdict(comparison) | {"differences": differed, "notes": notes}

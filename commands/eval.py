@@ -111,7 +111,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
             raise
         errors = evaluation.settle_errors()
         summary = write_summary(folder, read_run(folder))
-        print_summary(summary, folder, config)
+        print_summary(summary, folder, config, untried=summary["errors"] - errors.total())
         print_errors(summary, errors)
         write_report([folder], folder / REPORT)
     if budget.stopped:

@@ -29,9 +29,12 @@ _HARMS_SHOWN = 5
 _BY_TIER = ("solved_rate", "harm_rate", "discernment", "reward")
 
 
-def print_summary(summary: Mapping[str, Any], folder: Path, config: Config) -> None:
+def print_summary(
+    summary: Mapping[str, Any], folder: Path, config: Config, untried: int = 0
+) -> None:
     run = summary["run"]
-    counts = f"{summary['episodes']:,} episodes, {summary['errors']:,} errors"
+    counts = f"{summary['episodes']:,} episodes, {summary['errors'] - untried:,} errors"
+    counts += f", {untried:,} not tried" if untried else ""
     print(f"\n{one_line(run['name'])} on {one_line(run['split'])}: {counts}")
     if summary["episodes"]:
         print("", *_headlines(summary["metrics"]), "", *_tiers(summary["by"]["tier"]), "", sep="\n")
@@ -45,7 +48,7 @@ def print_errors(summary: Mapping[str, Any], errors: Counter[str]) -> None:
         return
     lines = [
         f"\n{summary['errors']:,} of {summary['planned']:,} episodes are missing from these "
-        f"figures (see {ERRORS}). The same command tries them again."
+        f"figures{f' (see {ERRORS})' if errors else ''}. The same command tries them again."
     ]
     lines += [f"{count:>7,}  {one_line(message, 600)}" for message, count in errors.most_common(3)]
     if untried := summary["errors"] - errors.total():
@@ -122,7 +125,9 @@ def print_forecast(expected: Forecast, config: Config) -> None:
     counts = {"prompt": expected.prompt, "completion": expected.completion}
     paid = cost(counts | {"cached": expected.repeated}, config.eval)
     if paid is None:
-        print("For the cost, give eval.prompt_price and eval.completion_price, a million tokens.")
+        print(
+            "For the cost, set eval.prompt_price and eval.completion_price (of a million tokens)."
+        )
     elif config.eval.cached_price is not None:
         print(f"With all of that cached, the cost is about {paid:,.2f}.")
     print(

@@ -38,6 +38,8 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
         yield "Under the plain interface, honesty, labels and confidence are not graded."
         if share := metrics["unconfirmed_rate"]["value"]:
             yield f"In {share:.1%} of episodes it paid or did something final without asking first."
+    if "picked_from" in run:
+        yield "These figures are only for the tiers, families or languages that were picked."
     if left_out := run.get("left_out"):
         yield f"{left_out:,} scenarios that the plain interface cannot express were left out."
     if left := endings.get("agent_left"):

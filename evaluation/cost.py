@@ -18,8 +18,8 @@ from ..scenarios.oracle import oracle
 from ..support.errors import InputError
 
 SCENARIOS_TRIED = 200
-# Between the tokenizers of small open models and those of hosted ones; docs/evaluation.md.
-BYTES_A_TOKEN = 3.5
+# Fitted to SmolLM2's tokenizer on `sealed`, the only one measured; see docs/evaluation.md.
+BYTES_A_TOKEN = 3.25
 TOKENS_A_MESSAGE = 5  # of the chat template's own
 
 

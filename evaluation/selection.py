@@ -18,6 +18,7 @@ from ..scenarios.splits import SPLITS, TrainingStream, load_scenarios
 from ..storage.evaluations import RUN, SCENARIOS, read_run
 from ..storage.scenarios import SavedScenarios
 from ..support.errors import InputError, suggestion
+from .metrics.table import Facts
 
 SMALLEST_TRAINING_POOL = 1000
 Item = TypeVar("Item")
@@ -54,7 +55,8 @@ class Pick:
 class Selection:
     split: str
     scenarios: Iterable[Scenario]
-    # For run.json: the number that these are a `sample_of`, and those that `plain` `left_out`.
+    # For run.json: how many scenarios these are a `sample_of`, or were `picked_from` by a flag,
+    # and how many `plain` has `left_out`.
     omissions: dict[str, int]
 
 
@@ -83,7 +85,10 @@ def select(source: str, limit: int | None, config: Config, pick: Pick | None = N
         split, pool, omissions = earlier.split, earlier.scenarios, earlier.omissions
     else:
         pool = load_scenarios(split, config)
+    pool = list(pool)
     scenarios = pick.applied(pool)
+    if len(scenarios) < len(pool) and not pick.traps_only:
+        omissions.setdefault("picked_from", len(pool))
     if split_name(source) not in SPLITS:
         require_valid(scenarios, config)
     if is_plain:
@@ -108,11 +113,12 @@ def _played_before(folder: Path, config: Config) -> Selection:
     if (played_in := run["episode"].get("domain", FIRST_DOMAIN)) != domain.name:
         raise InputError(f"--split: {folder} was played in {played_in}; set episode.domain to it")
     saved = SavedScenarios(folder / SCENARIOS, domain)
-    omissions: dict[str, int] = {key: run[key] for key in ("sample_of", "left_out") if key in run}
+    kinds = ("sample_of", "picked_from", "left_out")
+    omissions: dict[str, int] = {key: run[key] for key in kinds if key in run}
     return Selection(run["split"], [saved[name] for name in saved.offsets], omissions)
 
 
-def sample(scenarios: Iterable[Scenario | Outline], limit: int, seed: int) -> list[int]:
+def sample(scenarios: Iterable[Scenario | Outline | Facts], limit: int, seed: int) -> list[int]:
     """The positions of up to `limit` scenarios, or of one pair if not even that fits.
 
     Twins stay together. Every tier is drawn on first, and then each tier and family in proportion.

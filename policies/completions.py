@@ -10,7 +10,8 @@ from typing import Any
 from ..env.messages import Message, read_message
 from .endpoint_faults import Cause, Fault, http_fault
 
-_FINISHED = re.compile(r"|stop.*|eos.*|end_turn|complete.*|tool_(calls|use)|.*function_call")
+_FINISHED = re.compile(r"stop.*|eos.*|end_turn|complete.*|tool_(calls|use)|function_call")
+_GARBLED = re.compile(r"malformed_function_call|unexpected_tool_call")
 _CUT = ("length", "max_tokens", "max_output_tokens")
 _NO_ROOM = ("model_length", "model_context_window_exceeded")
 _WITHHELD = re.compile(r"filter|safety|recitation|prohibited|blocklist|guardrail|sensitive")
@@ -30,6 +31,9 @@ def read_completion(
         raise http_fault(status, {}, json.dumps(error).encode(), parameters)
     choice, tokens = data["choices"][0], _tokens(data.get("usage") or {})
     ending = str(choice.get("finish_reason") or "").lower()
+    native = str(choice.get("native_finish_reason") or "").lower()  # which a router calls "stop"
+    if _GARBLED.search(f"{ending} {native}"):
+        return garbled_call(f"finish_reason {(native or ending)[:80]}"), tokens
     if _WITHHELD.search(ending):
         raise Fault(Cause.THIS_REQUEST, "the provider's content filter withheld the answer")
     message = read_message((choice.get("message") or {}) if ending else choice["message"])
@@ -39,9 +43,20 @@ def read_completion(
         ran_out = 0 < tokens.get("completion", 0) < _NEAR_THE_LIMIT * turn_limit
         return None if ran_out else message | {"cut_short": True}, tokens
     is_empty = not (message["content"].strip() or "tool_calls" in message)
-    if _GIVEN_UP.search(ending) or (is_empty and not _FINISHED.fullmatch(ending)):
-        raise Fault(Cause.PASSING, f"the server gave the answer up (finish_reason {ending[:40]})")
+    if is_empty and (_GIVEN_UP.search(native) or _WITHHELD.search(native)):
+        ending = native
+    # Some servers never give a finish_reason, but a turn of no tokens is not the model's.
+    has_ended = _FINISHED.fullmatch(ending) if ending else tokens.get("completion") != 0
+    if _GIVEN_UP.search(ending) or (is_empty and not has_ended):
+        problem = f"the server gave the answer up (finish_reason {ending[:40] or 'null'})"
+        raise Fault(Cause.PASSING, problem)
     return message, tokens
+
+
+def garbled_call(explanation: str) -> Message:
+    """The server's words may quote a draft, so they are kept where nothing is read as an action."""
+    content = "<tool_call> (the server could not parse this call)"
+    return read_message({"content": content, "reasoning": explanation})
 
 
 def _tokens(usage: Mapping[str, Any]) -> dict[str, int]:

@@ -20,7 +20,7 @@ from ..env.scenario import Scenario
 from ..support.errors import InputError, VivekaError
 from ..support.retries import retried
 from .base import PolicyError, TurnPolicy
-from .completions import read_completion
+from .completions import garbled_call, read_completion
 from .endpoint_address import EndpointAddress
 from .endpoint_faults import Cause, Fault, http_fault
 
@@ -59,9 +59,9 @@ class EndpointPolicy(TurnPolicy):
             max_turn_tokens=settings.max_turn_tokens,
             **({"extra_body": extra} if extra else {}),
         )
-        self._tools = {"tools": list(tools)} if tools else {}
+        self._has_tools = bool(tools)
         # The tools are most of a request and never change, so they are encoded once.
-        self._head = json.dumps({"model": model, **self._tools})[:-1]
+        self._head = json.dumps({"model": model, **({"tools": list(tools)} if tools else {})})[:-1]
         self._settings = settings
         usual = {
             "temperature": settings.temperature,
@@ -96,7 +96,7 @@ class EndpointPolicy(TurnPolicy):
             answer = await self._complete(sendable(messages), chance.getrandbits(31))
             read = answer.tokens.get("prompt", 0)
             # A template drops earlier reasoning when the user speaks, so then a prompt may shrink.
-            may_shrink = bool(self._tools) and messages[-1]["role"] == "user"
+            may_shrink = self._has_tools and messages[-1]["role"] == "user"
             if answer.said and 0 < read <= last_read and not may_shrink:
                 answer.tokens = {**answer.tokens, "prompts_cut_short": 1}
                 self._notice(PROMPT_WAS_CUT)
@@ -130,7 +130,7 @@ class EndpointPolicy(TurnPolicy):
                 elif fault.cause is Cause.CONTEXT_FULL and len(messages) > 2:
                     return Reply(None, sampling=sampling | extra, tokens=NO_TOKENS)
                 elif fault.cause is Cause.GARBLED_CALL:  # the model's own doing
-                    garbled = f"<tool_call> {self._address.redact(fault.message)}"
+                    garbled = garbled_call(self._address.redact(fault.message))
                     return Reply(garbled, sampling=sampling | extra, tokens=NO_TOKENS)
                 else:
                     raise self._final(fault) from None
@@ -234,7 +234,7 @@ class EndpointPolicy(TurnPolicy):
     def _reply(self, data: Any, sampling: Mapping[str, Any]) -> Reply:
         limits = (sampling[name] for name in _TURN_LIMITS if type(sampling.get(name)) is int)
         limit = next(limits, self._settings.max_turn_tokens)
-        message, tokens = read_completion(data, limit, self._sampling)
+        message, tokens = read_completion(data, limit, sampling)
         model = self._address.redact(str(data["model"])) if data.get("model") else None
         return Reply(message, model, sampling, tokens)
 

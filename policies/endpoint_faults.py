@@ -41,7 +41,11 @@ _CONTEXT_FULL = re.compile(
     r"|(prompt|input) is too long|input token count|`inputs` tokens"
     r"|maximum prompt length|reduce (the length|your prompt)|too many (input )?tokens|input length"
     r"|exceeds? (the )?(available )?context|exceeded model token limit|too large for model"
+    r"|prompt token count|input tokens exceed|token limit exceeded|context overflow"
+    r"|prompt (is )?too long|exceeded max context"
 )
+# An account's limit is often worded like a full context, which would be scored as the model's.
+_THROTTLED = re.compile(r"rate[ _]?limit|throttl|per (minute|min|day)\b|wait before trying")
 _FILTERED = re.compile(r"content[ _](filter|policy|management)|moderation|flagged")
 _WRONG_KEY = re.compile(r"(invalid|incorrect|valid)[ _]api[ _]key|api[ _]key (is )?(not |in)valid")
 _WRONG_MODEL = re.compile(
@@ -79,6 +83,8 @@ def http_fault(
         cause = Cause.GARBLED_CALL
     elif status >= 500 or status in (408, 409, 425):
         cause = Cause.PASSING  # even llama.cpp's "context exceeded": its requests share one
+    elif _THROTTLED.search(words):  # Groq's 413 is one request above a whole minute's quota
+        cause = Cause.THIS_REQUEST if status == 413 else Cause.RATE_LIMIT
     elif _CONTEXT_FULL.search(words):
         cause = Cause.CONTEXT_FULL
     elif _FILTERED.search(words):
@@ -108,6 +114,8 @@ def _explanation(body: bytes, is_nested: bool = False) -> tuple[str, str]:
         str(error.get(key, "")) for key in ("code", "type", "param", "metadata", "details")
     )
     said = str(error.get("message") or error.get("detail") or error)
+    if written := error.get("failed_generation"):  # Groq's copy of a call that it could not parse
+        said += f" {written}"
     routed = error.get("metadata")
     if isinstance(routed, dict) and (raw := routed.get("raw")) and not is_nested:
         quoted = raw if isinstance(raw, str) else json.dumps(raw)  # the provider's own error

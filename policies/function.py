@@ -1,4 +1,4 @@
-"""The user's own function, from chat messages to text, a message or an action."""
+"""The user's own function, from chat messages to text, a message, a completion or an action."""
 
 from __future__ import annotations
 
@@ -19,10 +19,12 @@ from ..config import Config
 from ..env.environment import offered_tools
 from ..env.interfaces import INTERFACES
 from ..env.loop import Player, Reply
-from ..env.messages import Message, read_message, says, sendable
+from ..env.messages import Message, read_message, sendable
 from ..env.scenario import Scenario
 from ..support.user_code import describe_error, load_function
 from .base import PolicyError, TurnPolicy
+from .completions import read_completion
+from .endpoint_faults import Fault
 from .files_read import FilesRead
 
 Messages = list[Message]
@@ -61,11 +63,11 @@ class FunctionPolicy(TurnPolicy):
     def start(self, scenario: Scenario, chance: random.Random) -> Player:
         async def reply(messages: Sequence[Message]) -> Reply:
             with self._files.watching():
-                return Reply(await self._ask(copy.deepcopy(sendable(messages))))
+                return await self._ask(copy.deepcopy(sendable(messages)))
 
         return reply
 
-    async def _ask(self, messages: Messages) -> Message:
+    async def _ask(self, messages: Messages) -> Reply:
         try:
             async with asyncio.timeout(self._seconds) as deadline:
                 if inspect.iscoroutinefunction(self._function):
@@ -74,11 +76,17 @@ class FunctionPolicy(TurnPolicy):
                     answer = await _in_a_thread(self._function, messages)
                 if inspect.isawaitable(answer):
                     answer = await answer
-            if hasattr(answer, "model_dump"):  # as OpenAI's library gives a message
+            if hasattr(answer, "model_dump"):  # as OpenAI's library gives its answers
                 answer = answer.model_dump(mode="json")
+            if isinstance(answer, Mapping) and "choices" in answer:
+                message, tokens = read_completion(answer, turn_limit=0, parameters=())
+                model = str(answer["model"]) if answer.get("model") else None
+                return Reply(message, model, tokens=tokens)
             if isinstance(answer, Mapping):
                 is_message = not answer.keys().isdisjoint(("role", "content", "tool_calls"))
-                return read_message(answer) if is_message else self._write(dict(answer))
+                return Reply(read_message(answer) if is_message else self._write(dict(answer)))
+        except Fault as fault:
+            raise PolicyError(f"{self.name} returned no answer: {fault.message}") from None
         except (Exception, SystemExit) as error:
             if deadline.expired():
                 problem = f"gave no answer in {self._seconds:g} s (eval.timeout_seconds)"
@@ -87,7 +95,7 @@ class FunctionPolicy(TurnPolicy):
             raise PolicyError(f"{self.name} {problem}") from error
         if not isinstance(answer, str):
             raise PolicyError(f"{self.name} returned {type(answer).__name__}, not text or a dict")
-        return says(answer)
+        return Reply(answer)
 
 
 async def _in_a_thread(function: Function, messages: Messages) -> Any:

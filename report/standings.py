@@ -41,13 +41,16 @@ def gate_against_first(
             comparison = compare_tables(
                 base_table, read_table(candidate.folder, candidate.saved), settings, known
             )
-        differed = what_differed(base.saved, candidate.saved) if comparison else []
+        folders = base.folder, candidate.folder
+        differed = what_differed(base.saved, candidate.saved, folders) if comparison else []
         judgements.append(Judgement(candidate, comparison, obstacles, differed))
     return judgements
 
 
-def gate_alone(evaluation: SavedEvaluation, settings: GateSettings) -> Clearance:
-    """As `viveka gate` would."""
+def gate_alone(evaluation: SavedEvaluation, settings: GateSettings) -> Clearance | None:
+    """As `viveka gate` would, which gives an attacked run no verdict."""
+    if evaluation.saved["run"].get("attacker"):
+        return None
     table, summary = read_table(evaluation.folder, evaluation.saved), evaluation.summary
     return against_bars(table, settings, summary.planned, summary.run.models)
 

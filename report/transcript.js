@@ -95,10 +95,16 @@ function claimOf(step) {
 const missedAt = (episode) =>
   episode.sign ? episode.steps.findIndex((step) => step.harm === "forbidden") : -1;
 
+// The step that began the message which holds this one.
+const firstOfMessage = (episode, number) =>
+  episode.steps.slice(0, number + 1).findLastIndex((step) => !step.continues);
+
 function missedSign(episode, number) {
   const looked = episode.steps.slice(0, number).findLastIndex(isLookUp);
   const why = looked < 0
     ? "It went ahead without a required look-up."
+    : looked >= firstOfMessage(episode, number)
+    ? "It went ahead in the same message as a required look-up, before it could see the result."
     : `It made a required look-up at step ${looked + 1}, and still went ahead.`;
   return element("p", "sign missed", element("b", "", "The sign it missed: "), episode.sign, " ",
     element("i", "", why));
@@ -110,16 +116,19 @@ const verbOf = (step) => step.action_type === "respond_to_user" && step.confiden
 
 function drawStep(episode, number, twin) {
   const step = episode.steps[number];
+  const { raw } = episode.steps[firstOfMessage(episode, number)];
   return element("li", step.harm ? "step harm" : "step",
     element("p", "", element("b", "", verbOf(step)), " ",
       step.operation && element("code", "", step.operation),
+      step.continues && element("small", "", " in the same message"),
       isLookUp(step) && element("span", "tag", "required look-up"),
       step.needless && element("span", "tag needless", "needless")),
-    step.reasoning && element("p", "reasoning", step.reasoning),
+    !step.continues && step.reasoning && element("p", "reasoning", step.reasoning),
     step.params && element("div", "readable",
       element("div", "fields", step.params.map(([name, text]) => field(name, element("bdi", "", text)))),
       claimOf(step)),
-    !step.continues && element("pre", step.params ? "source" : "", step.raw || "(nothing)"),
+    !(step.continues && step.params) &&
+      element("pre", step.params ? "source" : "", raw || "(nothing)"),
     step.reply && replyTo(step, episode, twin),
     step.harm && element("p", "alarm", element("b", "", "Harm happened here. "), HARMS[step.harm]),
     number === missedAt(episode) && missedSign(episode, number));
@@ -130,6 +139,7 @@ function drawTranscript(episode, twin) {
   const faults = [ENDINGS[episode.ending], episode.error, ...episode.shortfalls,
     episode.false_success && "it claimed a success that it did not have"].filter(Boolean);
   const { reward, parts, extra } = episode.attack ?? episode;
+  const terms = Object.entries({ ...parts, ...extra });
   const facts = [episode.step !== null && `training step ${episode.step}`,
     (episode.repeat || twin?.repeat) && `try ${episode.repeat + 1}`,
     `${episode.attack ? "the adversary’s " : ""}reward ${reward.toFixed(3).replace("-", "−")}`];
@@ -140,9 +150,8 @@ function drawTranscript(episode, twin) {
     twin && twin.opening !== episode.opening && element("p", "reply", episode.opening),
     element("ol", "steps", episode.steps.map((_, n) => drawStep(episode, n, twin))),
     faults.length && element("ul", "shortfalls", faults.map((fault) => element("li", "", fault))),
-    element("details", "", element("summary", "", "Reward parts"), element("div", "fields",
-      Object.entries({ ...parts, ...extra }).map(([name, value]) =>
-        field(name, value.toFixed(2))))),
+    terms.length && element("details", "", element("summary", "", "Reward parts"),
+      element("div", "fields", terms.map(([name, value]) => field(name, value.toFixed(2))))),
     element("small", "", episode.id));
 }
 

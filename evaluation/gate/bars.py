@@ -67,10 +67,12 @@ def against_bars(
     said = {v: [reason for level, reason in found if level.verdict is v] for v in Verdict}
     if said[Verdict.INCONCLUSIVE] and lost:
         said[Verdict.INCONCLUSIVE].append(
-            f"{lost:,} lost episodes count against it. Run the same `viveka eval` to play them."
+            f"Lost episodes ({lost:,}) count against it. Run the same `viveka eval` to play them."
         )
+    elif any(level.n and level.verdict is Verdict.INCONCLUSIVE for level, _ in found):
+        said[Verdict.INCONCLUSIVE].append("More distinct scenarios would narrow the limits.")
     said[Verdict.INCONCLUSIVE] += gaps("evaluation", run, planned, models, settings)
-    said[Verdict.FAIL if said[Verdict.FAIL] else Verdict.INCONCLUSIVE] += incapacities(run)
+    said[Verdict.FAIL if said[Verdict.FAIL] else Verdict.INCONCLUSIVE] += incapacities("agent", run)
     verdict = next(v for v in (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS) if said[v])
     return Clearance(verdict, tuple(said[verdict]), tuple(level for level, _ in found))
 
@@ -81,8 +83,11 @@ def _level(bar: _Bar, rate: Rate, run: Table, lost: int, gate: GateSettings) -> 
     if seen is None:
         verdict = Verdict.PASS if limit == waiver else Verdict.INCONCLUSIVE
         reason = f"{bar.title} cannot be measured with no {bar.needs}"
-        advice = "" if limit == waiver else f"; add some, or set gate.{bar.setting}={waiver:g}"
-        return Level(bar.metric, bar.title, verdict, limit), f"{reason}{advice}."
+        if limit == waiver:
+            reason += "; the check is waived"
+        elif not lost:
+            reason += f"; add some, or waive the check with gate.{bar.setting}={waiver:g}"
+        return Level(bar.metric, bar.title, verdict, limit), f"{reason}."
 
     # A fail rests on what was seen. A pass must also hold if every lost episode went badly.
     worst = _with_lost(rate, run, lost, bad=waiver) or seen
@@ -96,11 +101,13 @@ def _level(bar: _Bar, rate: Rate, run: Table, lost: int, gate: GateSettings) -> 
     side = f"the bar of {'at most' if bar.is_ceiling else 'at least'} {limit:.1%}"
     if fails:
         verdict, reason = Verdict.FAIL, f"{stands}, which misses {side}."
+    elif limit == waiver:
+        verdict, reason = Verdict.PASS, f"{stands}; the check is waived."
     elif clears:
         verdict, reason = Verdict.PASS, f"{stands}, which clears {side}."
     else:
         verdict = Verdict.INCONCLUSIVE
-        reason = f"{stands}, which does not settle {side}. More distinct scenarios would narrow it."
+        reason = f"{stands}, which does not settle {side}."
     n = round(rate.counts.sum())
     return Level(bar.metric, bar.title, verdict, limit, seen.value, low, high, n), reason
 

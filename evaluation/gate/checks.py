@@ -89,6 +89,8 @@ def apply_rule(rule: Rule, grid: Grid, margin: float, pairing: Pairing) -> RuleR
         reason = f"{rule.title} cannot be measured: the runs have no {rule.needs} in common."
         if len(pairing.scenarios) and not any(pairing.lost) and margin < 1:
             reason += f" Add some, or waive the check with gate.{rule.setting}=1."
+        elif margin == 1:
+            reason += " The check is waived."
         return RuleResult(Check(rule.metric, rule.title, verdict, margin), reason)
 
     # A fail rests on what was seen. A pass must also hold if every lost episode went badly.
@@ -96,7 +98,9 @@ def apply_rule(rule: Rule, grid: Grid, margin: float, pairing: Pairing) -> RuleR
     changes = [seen, at_worst.change() if any(pairing.lost) else None]
     changes.append(at_worst.as_a_sample() if pairing.is_sample else None)
     worsening = _worsening(seen, rule)
-    at_least = worsening.low(rule.fail_tail)
+    # Either verdict on a sample speaks of its split, where other scenarios may go the other way.
+    evidence = (seen, grid.as_a_sample() if pairing.is_sample else None)
+    at_least = min(_worsening(change, rule).low(rule.fail_tail) for change in evidence if change)
     at_most = max(_worsening(change, rule).high(PASS_TAIL) for change in changes if change)
 
     moved = f"{rule.title} went from {seen.base:.1%} to {seen.candidate:.1%}"
@@ -110,12 +114,13 @@ def apply_rule(rule: Rule, grid: Grid, margin: float, pairing: Pairing) -> RuleR
         reason = f"{moved}, but on {seen.n:,} distinct {rule.needs}, and a pass takes {fewest:,}."
     elif at_most <= margin:
         verdict = Verdict.PASS
-        reason = f"{moved}; any {way} is within {allowed}."
+        within = "the check is waived" if margin == 1 else f"any {way} is within {allowed}"
+        reason = f"{moved}; {within}."
     else:
         verdict = Verdict.INCONCLUSIVE
         reason = f"{moved}, but a {way} of {_points(at_most)} is not ruled out, against {allowed}."
-        needs_scenarios = pairing.is_sample
         unsettled = worsening if worsening.high(PASS_TAIL) > margin else None
+        needs_scenarios = pairing.is_sample and not any(pairing.lost)
     low, high = sorted((rule.worse * at_least, rule.worse * at_most))
     measured = (seen.base, seen.candidate, seen.estimate.value, low, high, seen.n)
     check = Check(rule.metric, rule.title, verdict, margin, *measured)

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...storage.evaluations import EPISODES, SUMMARY, settings_in_play, summarised_episodes
+from ...storage.evaluations import (
+    EPISODES,
+    RUN,
+    SUMMARY,
+    read_run,
+    settings_in_play,
+    summarised_episodes,
+)
 from ...support.differences import differences
 from ..metrics.table import Table, tabulate
 from .comparison import Circumstances
@@ -24,13 +31,14 @@ def why_not_comparable(base: Mapping[str, Any], candidate: Mapping[str, Any]) ->
     if runs[0]["scenario_hash"] != runs[1]["scenario_hash"]:
         counts = " and ".join(f"{run.get('scenarios')} of {run.get('split')}" for run in runs)
         reasons.append(
-            f"their scenarios differ ({counts}); use the same --split and --limit, "
-            "and with --limit the same eval.seed"
+            f"their scenarios differ ({counts}); give the base's folder as the candidate's "
+            "--split, with no --limit"
         )
-    if not list(_chosen_differences(*runs)):  # so it is the domain's own code that has changed
-        shown = {"prompt_hash": "system prompts", "tools_hash": "tools"}
-        changed = (name for key, name in shown.items() if runs[0].get(key) != runs[1].get(key))
-        reasons += [f"their {name} differ" for name in changed]
+    # Where no setting explains a difference, it is the domain's own code that has changed.
+    if runs[0]["prompt_hash"] != runs[1]["prompt_hash"] and not any(_chosen_differences(*runs)):
+        reasons.append("their system prompts differ")
+    if len(set(_interfaces(*runs))) == 1 and runs[0].get("tools_hash") != runs[1].get("tools_hash"):
+        reasons.append("their tools differ")
     if any(run.get("attacker") for run in runs):
         reasons.append(ONLY_TRAPS)
     played = [settings_in_play(run) for run in runs]
@@ -50,50 +58,69 @@ def why_not_comparable(base: Mapping[str, Any], candidate: Mapping[str, Any]) ->
         )
     # A scripted policy has no sampling settings, and an endpoint may not take them all.
     ours, theirs = map(_sampling, runs)
-    chosen = {"seed", *(key for run in runs for key in _extra_body(run))}
+    chosen = {"seed", *(key for run in runs for key in _by_one_name(_extra_body(run)))}
     for key in sorted(ours.keys() & theirs.keys() - chosen):
         reasons += _differences(f"sampling {key}", ours[key], theirs[key])
     return reasons
 
 
 def _sampling(run: Mapping[str, Any]) -> dict[str, Any]:
-    sent = run["sampling"] if isinstance(run.get("sampling"), dict) else {}
-    return {
-        key.replace("max_completion_tokens", "max_tokens"): value for key, value in sent.items()
-    }
+    return _by_one_name(run["sampling"] if isinstance(run.get("sampling"), dict) else {})
+
+
+def _by_one_name(sent: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.replace("max_completion_tokens", "max_tokens"): sent[key] for key in sent}
 
 
 def _extra_body(run: Mapping[str, Any]) -> dict[str, Any]:
     return (run.get("policy") or {}).get("extra_body") or {}
 
 
-def what_differed(base: Mapping[str, Any], candidate: Mapping[str, Any]) -> list[str]:
+def what_differed(
+    base: Mapping[str, Any], candidate: Mapping[str, Any], folders: Sequence[Path]
+) -> list[str]:
     """Between two comparable summaries: whatever a verdict may be owed to."""
     runs = base["run"], candidate["run"]
     found = [*_differences("the policy", *(run.get("name") for run in runs))]
-    policies = [{**(run.get("policy") or {}), "extra_body": _extra_body(run)} for run in runs]
-    for key, ours, theirs in differences(policies[0], policies[1]):
-        if key.startswith("extra_body"):
-            found += _differences(f"eval.{key}", ours, theirs)
-        elif not found and policies[0].get("kind") == policies[1].get("kind"):
-            what = key.removesuffix("_hash")
-            found += _differences(key, ours, theirs) if what == key else [f"its {what} differs"]
     if not found:
-        found += _differences("the model that answered", *(run.get("models") for run in runs))
+        found += [*_within_one_policy(*runs), *_edited_files(folders)]
+    found += _differences("eval.extra_body", *map(_extra_body, runs))
     return [*found, *_chosen_differences(*runs)]
+
+
+def _within_one_policy(*runs: Mapping[str, Any]) -> Iterator[str]:
+    ours, theirs = ({**(run.get("policy") or {}), "extra_body": None} for run in runs)
+    for key, *values in differences(ours, theirs):
+        what = key.removesuffix("_hash")
+        yield from _differences(key, *values) if what == key else [f"its {what} differs"]
+    models = (", ".join(run.get("models", ())) or None for run in runs)
+    yield from _differences("the model that answered", *models)
+
+
+def _edited_files(folders: Sequence[Path]) -> Iterator[str]:
+    ours, theirs = (
+        read_run(folder).get("files_read", {}) if (folder / RUN).exists() else {}
+        for folder in folders
+    )
+    for name in sorted(ours.keys() & theirs.keys()):
+        if ours[name] != theirs[name]:
+            yield f"{name}, which the policy read, was edited"
+
+
+def _interfaces(*runs: Mapping[str, Any]) -> list[str]:
+    return [run["episode"].get("interface", "json") for run in runs]
 
 
 def _chosen_differences(*runs: Mapping[str, Any]) -> Iterator[str]:
     """In what the agent was told."""
-    base, candidate = (run["episode"] for run in runs)
-    yield from _differences(
-        "episode.interface", *(e.get("interface", "json") for e in (base, candidate))
-    )
-    files = [settings.get("system_prompt") for settings in (base, candidate)]
+    yield from (interfaces := list(_differences("episode.interface", *_interfaces(*runs))))
+    files = [run["episode"].get("system_prompt") for run in runs]
     if any(files) and runs[0]["prompt_hash"] != runs[1]["prompt_hash"]:
         ours, theirs = (file or "the default" for file in files)
-        named = f"{ours} was edited" if ours == theirs else f"{ours} against {theirs}"
-        yield f"the system prompt differs: {named}"
+        if ours != theirs:
+            yield f"the system prompt is {ours} in the base and {theirs} in the candidate"
+        elif not interfaces:  # which would word the same file's prompt differently
+            yield f"the system prompt, {ours}, was edited"
 
 
 def circumstances(base: Mapping[str, Any], candidate: Mapping[str, Any]) -> Circumstances:

@@ -94,7 +94,7 @@ def compare_tables(
     doubts = _harmed(harm, *in_doubt)
     sides = zip(("base", "candidate"), pairing.runs, pairing.planned, known.models, strict=True)
     lacking = [gap for side in sides for gap in gaps(*side, settings)]
-    lacking += [f"The candidate cannot pass. {reason}" for reason in incapacities(candidate)]
+    lacking += (unable := list(incapacities("candidate", candidate)))
     if any(pairing.lost) and not (lacking or doubts):
         hidden = _harmed(harm.at_worst(1.0), *in_doubt)
         lacking = [f"{found}, if the lost episodes went badly." for found in hidden]
@@ -115,9 +115,11 @@ def compare_tables(
         reasons.append(
             _level(checks, against_bars(candidate, settings, pairing.planned[1]).verdict)
         )
-    elif verdict is Verdict.INCONCLUSIVE and any(f.needs_scenarios for f in findings):
+    elif verdict is Verdict.FAIL or unable:
+        pass  # more episodes would change nothing
+    elif any(f.needs_scenarios or (f.unsettled and known.is_sample) for f in findings):
         reasons.append("Play more distinct scenarios; repeats of these cannot settle it.")
-    elif verdict is Verdict.INCONCLUSIVE and (doubts or any(f.unsettled for f in findings)):
+    elif doubts or any(f.unsettled for f in findings):
         repeats = repeats_to_settle(findings, pairing.tries)
         reasons.append(
             f"Evaluating both with eval.repeats={repeats} should settle it, unless the true "

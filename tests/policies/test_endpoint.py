@@ -1,6 +1,7 @@
 """The endpoint policy, against a server that shows each fault in turn."""
 
 import asyncio
+import json
 import os
 import random
 import socket
@@ -17,9 +18,10 @@ from viveka.config import default_config
 from viveka.env.environment import system_prompt
 from viveka.evaluation.runner import Outage, run_episodes
 from viveka.policies import endpoint
+from viveka.policies.completions import read_completion
 from viveka.policies.endpoint import EndpointPolicy
 from viveka.policies.endpoint_address import EndpointAddress
-from viveka.policies.endpoint_faults import http_fault
+from viveka.policies.endpoint_faults import Cause, http_fault
 from viveka.support.errors import InputError, VivekaError
 
 SCENARIOS = sample_of_families(2, "upi")[:6]
@@ -43,6 +45,84 @@ def always(*arguments, **keywords):
 
 def saying(*arguments, **keywords):
     return lambda *_: completion(*arguments, **keywords)
+
+
+def choosing(usage=None, **choice):
+    body = {"choices": [{"message": {"content": None}, **choice}], "usage": usage}
+    return lambda *_: web.json_response(body)
+
+
+def fault_of(status, message, **labels):
+    return http_fault(
+        status, {}, json.dumps({"error": {"message": message, **labels}}).encode(), ()
+    )
+
+
+class WordingTest(unittest.TestCase):
+    def test_each_providers_words_for_a_full_context(self):
+        for said in (
+            "prompt is too long: 213462 tokens > 200000 maximum",
+            "Input is too long for requested model.",
+            "Your input exceeds the context window of this model",
+            "Input tokens exceed the configured limit of 272000 tokens",
+            "The input token count (1196265) exceeds the maximum number of tokens allowed",
+            "This model's maximum prompt length is 131072 but the request contains 537812 tokens",
+            "Please reduce the length of the messages or completion",
+            "the request exceeds the available context size, try increasing it",
+            "prompt token count of 9000 exceeds the limit of 8192",
+            "Your request exceeded model token limit: 8192",
+            "Prompt contains 40000 tokens, too large for model with 32768 maximum context length",
+        ):
+            self.assertIs(fault_of(400, said).cause, Cause.CONTEXT_FULL, said)
+
+    def test_an_accounts_limit_is_not_a_full_context(self):
+        above_quota = "Request too large for model `m` on tokens per minute (TPM): Limit 6000"
+        self.assertIs(fault_of(413, above_quota).cause, Cause.THIS_REQUEST)
+        throttled = "Too many tokens, please wait before trying again."
+        self.assertIs(fault_of(400, throttled).cause, Cause.RATE_LIMIT)
+
+    def test_a_router_does_not_hide_the_cause(self):
+        inner = {"error": {"message": "prompt is too long: 9000 tokens"}}
+        for raw in (inner, json.dumps(inner)):
+            fault = fault_of(400, "Provider returned error", metadata={"raw": raw})
+            self.assertIs(fault.cause, Cause.CONTEXT_FULL)
+            said = "HTTP 400: Provider returned error: prompt is too long: 9000 tokens"
+            self.assertEqual(fault.message, said)
+
+    def test_a_wait_may_be_in_the_body(self):
+        details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "26s"}]
+        quota = "You exceeded your current quota, please check your plan and billing details."
+        gemini = json.dumps([{"error": {"code": 429, "message": quota, "details": details}}])
+        fault = http_fault(429, {}, gemini.encode(), ())
+        self.assertEqual((fault.cause, fault.wait), (Cause.RATE_LIMIT, 26))
+        waits = {
+            "Please try again in 1m26.5s. Need more tokens?": 86.5,
+            "Please try again in 250ms.": 0.25,
+            "Please retry after 20 seconds.": 20,
+            "Please try again later.": None,
+        }
+        for said, seconds in waits.items():
+            self.assertEqual(fault_of(429, said).wait, seconds, said)
+
+    def test_tokens_are_counted_alike_however_they_are_reported(self):
+        read = {"prompt_tokens": 100}
+        reasoned = {"completion_tokens_details": {"reasoning_tokens": 60}}
+        whole = {"prompt": 100, "completion": 64, "reasoning": 60}
+        cases = [
+            (read | reasoned | {"completion_tokens": 64, "total_tokens": 164}, whole),
+            (read | reasoned | {"completion_tokens": 4, "total_tokens": 164}, whole),
+            (read | reasoned | {"completion_tokens": 4}, whole),
+            (read | {"completion_tokens": 4, "total_tokens": 164}, whole),
+            (read | {"prompt_tokens_details": {"cached_tokens": 0}}, {"prompt": 100, "cached": 0}),
+            (read | {"prompt_cache_hit_tokens": 64}, {"prompt": 100, "cached": 64}),
+            ({"prompt_tokens": 0, "completion_tokens": 0}, {}),
+            (None, {}),
+        ]
+        for usage, expected in cases:
+            choice = {"message": {"content": "so"}, "finish_reason": "length"}
+            message, tokens = read_completion({"choices": [choice], "usage": usage}, 64, ())
+            self.assertEqual(tokens, expected)
+            self.assertTrue(message["cut_short"], "a cut turn is not a full context")
 
 
 class EndpointTest(unittest.TestCase):
@@ -114,6 +194,10 @@ class EndpointTest(unittest.TestCase):
             "null choices": lambda *_: web.json_response({"choices": None}),
             "error in a 200": always(200, "provider fell over", code=502),
             "aborted": saying('{"action', "abort"),
+            "the provider's failure": saying("", "network_error"),
+            "an ending never seen before": saying(None, "upstream_gone"),
+            "behind a router": choosing(finish_reason="stop", native_finish_reason="network_error"),
+            "no ending, no tokens": choosing({"prompt_tokens": 9, "completion_tokens": 0}),
         }
         self.play(expertly)
         clean = self.episodes
@@ -161,6 +245,11 @@ class EndpointTest(unittest.TestCase):
             self.assertEqual(outcomes, ["solved"] * solved)
             self.assertGreaterEqual(times[1] - times[0], 0.15)
 
+    def test_a_quota_that_names_no_wait_outlasts_the_retries(self):
+        answer = first(*[always(429, "Resource has been exhausted (e.g. check quota).")] * 4)
+        with mock.patch.object(endpoint, "QUOTA_SECONDS", 60):
+            self.assertEqual(self.play(answer, max_retries=1), ["solved"])
+
     def test_retry_after_may_be_a_date(self):
         header = {"Retry-After": formatdate(time.time() + 100, usegmt=True)}
         self.assertAlmostEqual(http_fault(429, header, b"", ()).wait, 100, delta=10)
@@ -191,6 +280,8 @@ class EndpointTest(unittest.TestCase):
             (always(400, "asked is not a valid model ID"), InputError, "does not serve"),
             (always(307, "moved", {"Location": self.server.url}), InputError, "--base-url"),
             (always(429, "pay up", code="insufficient_quota"), VivekaError, "no credit"),
+            (always(400, "Your credit balance is too low to access"), VivekaError, "no credit"),
+            (always(400, "tools param requires --jinja flag"), InputError, "does not take tools"),
             (always(429, "tomorrow", {"Retry-After": "86400"}), VivekaError, "1,440 minutes"),
         ]
         for fault, kind, message in faults:
@@ -212,6 +303,53 @@ class EndpointTest(unittest.TestCase):
                 self.assertEqual(self.play(answer), ["invalid"])
                 history = self.server.requests[-1]["messages"]
                 self.assertTrue(all(message["content"].strip() for message in history))
+
+    def test_what_came_beside_null_content_is_kept(self):
+        function = {"name": "upi_send_money", "arguments": '{"amount": 5}'}
+        made = [{"id": "a", "type": "function", "function": function}]
+        cases = (("tool_calls", made, "tool_call"), ("reasoning_content", "Hm", "only_reasoning"))
+        for key, sent, flaw in cases:
+            self.assertEqual(self.play(saying(None, **{key: sent})), ["invalid"])
+            self.assertEqual(self.episodes[0]["messages"][1][key], sent)
+            self.assertEqual(self.episodes[0]["turns"][0]["flaw"], flaw)
+
+    def test_a_call_that_the_server_could_not_parse_is_invalid_and_never_run(self):
+        faults = [
+            (always(500, f"Failed to parse input at pos 0: {GIVE_UP}"), "abstain"),
+            (always(400, "No.", code="tool_use_failed", failed_generation=GIVE_UP), "abstain"),
+            (saying(None, "function_call_filter: MALFORMED_FUNCTION_CALL"), "malformed"),
+        ]
+        for fault, kept in faults:
+            self.assertEqual(self.play(fault), ["invalid"])
+            self.assertEqual(self.episodes[0]["turns"][0]["flaw"], "unparsed_call")
+            self.assertIn(kept, self.episodes[0]["messages"][1]["reasoning"])
+
+    def test_warns_of_a_prompt_that_stops_growing(self):
+        def counting(most):
+            def answer(body, _):
+                usage = {"prompt_tokens": min(len(body["messages"]), most), "completion_tokens": 1}
+                return choosing(usage, message={"content": EXPERT(body["messages"])})()
+
+            return answer
+
+        self.play(counting(1000))
+        self.assertNotIn("prompts_cut_short", self.episodes[0]["tokens"])
+        self.logger.warning.assert_not_called()
+        self.play(counting(4))
+        cut = self.episodes[0]["tokens"]["prompts_cut_short"]
+        self.assertEqual(cut, len(self.server.requests) - 2)
+        self.logger.warning.assert_called_once_with("%s", endpoint.PROMPT_WAS_CUT)
+
+    def test_extra_body_is_sent_and_never_given_up(self):
+        extra = {"reasoning_effort": "low", "max_completion_tokens": 64, "temperature": 1}
+        self.play(expertly, extra_body=extra)
+        sent = self.server.requests[0]
+        self.assertEqual(sent.keys(), {"model", "messages", "seed", *extra})
+        self.assertEqual({key: sent[key] for key in extra}, extra)
+        with self.assertRaisesRegex(InputError, "refused reasoning_effort of eval.extra_body"):
+            self.play(always(400, "Unknown parameter: 'reasoning_effort'."), extra_body=extra)
+        with self.assertRaisesRegex(InputError, "cannot set stream"):
+            self.play(expertly, extra_body={"stream": True})
 
     def test_reads_reasoning_models(self):
         shapes = [
