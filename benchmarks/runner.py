@@ -1,6 +1,8 @@
 """`viveka eval` against a server that answers at once: turns a second, and peak memory.
 
-Run it as: python benchmarks/runner.py [--times 10]
+The last rows are agents that call their tools through MCP, where a turn is a tool call.
+
+Run it as: python benchmarks/runner.py [--times 10] [--only json|tools|plain|mcp]
 """
 
 import argparse
@@ -12,10 +14,11 @@ import time
 from pathlib import Path
 
 from viveka import load_scenarios
+from viveka.env.interfaces import INTERFACES
 from viveka.storage.evaluations import read_episodes
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from tests.support.chat_server import ChatServer, Expert, completion
+from tests.support.chat_server import ChatServer, Expert
 
 # A child's own peak, as the system reports it, starts from the size of this process.
 MEASURED = """
@@ -28,11 +31,11 @@ sys.exit(status)
 """
 
 
-def measure(url: str, label: str, *flags: str) -> None:
+def measure(label: str, *flags: str) -> None:
     """The whole command is timed, from Python's start to the last file."""
     with tempfile.TemporaryDirectory() as scratch:
         out, peak = Path(scratch, "out"), Path(scratch, "peak")
-        command = ["eval", "--model", "instant", "--base-url", url, "--out", str(out), *flags]
+        command = ["eval", "--out", str(out), *flags]
         start, before = time.perf_counter(), os.times()
         child = subprocess.run(
             [sys.executable, "-c", MEASURED, peak, *command], capture_output=True, text=True
@@ -52,16 +55,27 @@ def measure(url: str, label: str, *flags: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--times", type=int, default=10, help="the larger runs' size")
-    times = parser.parse_args().times
+    parser.add_argument("--only", choices=[*INTERFACES, "mcp"], help="measure just these rows")
+    args = parser.parse_args()
     sealed = list(load_scenarios("sealed"))
-    expert = Expert(sealed)
     print(f"{'':<26}{'episodes':>9}{'turns':>9}{'turns/s':>10}{'turns/CPU s':>14}{'peak MiB':>10}")
-    with ChatServer(lambda body, _: completion(expert(body["messages"])), False) as server:
-        measure(server.url, "sealed", "--split", "sealed")
-        measure(server.url, f"sealed, {times} repeats", "--split=sealed", f"--repeats={times}")
-        # The server does not know these, and gives up at the first turn.
-        limit = f"--limit={times * len(sealed)}"
-        measure(server.url, "as many distinct scenarios", "--split=train", limit)
+    for interface in INTERFACES:
+        if args.only not in (None, interface):
+            continue
+        with ChatServer(Expert(sealed, interface).answer, False) as server:
+            flags = ["--model=instant", f"--base-url={server.url}", f"episode.interface={interface}"]
+            measure(f"sealed, {interface}", *flags, "--split=sealed")
+            if args.times > 1:
+                repeats = f"--repeats={args.times}"
+                measure(f"  {args.times} repeats", *flags, "--split=sealed", repeats)
+            if args.times > 1 and interface == "json":
+                # The server does not know these, and gives up at the first turn.
+                limit = f"--limit={args.times * len(sealed)}"
+                measure("  as many distinct ones", *flags, "--split=train", limit)
+    if args.only in (None, "mcp"):
+        flags = ["--split=sealed", "--limit=256", "eval.concurrency=64"]
+        for label, name in (("MCP, plain HTTP", "by_http"), ("MCP, the SDK's client", "by_sdk")):
+            measure(label, f"--agent={Path(__file__).with_name('mcp_agents.py')}:{name}", *flags)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ class AgentTask:
         self._on_message = on_message
         self._gathering: list[tuple[tuple[str, object], asyncio.Future[str]]] = []
         self.fault: Exception | None = None  # of the world's own code, which no agent may swallow
+        self.is_cut_off = False  # by a time-out, so that whatever it does next is not played
 
     @cached_property
     def tools(self) -> list[Tool]:
@@ -52,14 +53,15 @@ class AgentTask:
             raise TypeError(f"say takes text, not {type(text).__name__}")
         self._run_gathered()
         told = self._play(says(text or ""))
-        return told[0] if self._env.is_playing else None
+        return told[0] if told and self._env.is_playing else None
 
     async def leave(self, last_words: str | None) -> None:
         """The agent has returned, and will hear nothing more."""
         self._run_gathered()
         if self._env.episode.is_plain and (last_words or not self._has_just_spoken):
             await self.say(last_words)
-        self._env.stop(Ending.AGENT_LEFT)
+        if not self.is_cut_off:
+            self._env.stop(Ending.AGENT_LEFT)
 
     @property
     def _has_just_spoken(self) -> bool:
@@ -82,7 +84,7 @@ class AgentTask:
                 answer.set_result((told[number] if number < len(told) else "") or OVER)
 
     def _play(self, message: Message) -> list[str]:
-        if not self._env.is_playing:
+        if self.is_cut_off or not self._env.is_playing:
             return []
         try:
             self._env.take(message)

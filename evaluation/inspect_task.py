@@ -24,6 +24,7 @@ from inspect_ai.tool import Tool, ToolDef, ToolParams
 from .. import rewards
 from ..config import Config, load_config
 from ..env.environment import Environment
+from ..env.interfaces.plain import can_express
 from ..env.loop import Player, Reply
 from ..env.messages import Message, read_message, sendable
 from ..env.scenario import Scenario
@@ -159,9 +160,11 @@ def headline() -> Metric:
 
 @scorer(metrics=[headline()])
 def grade(config: Config) -> Scorer:
-    async def score(state: TaskState, target: Target) -> Score:
+    async def score(state: TaskState, target: Target) -> Score | None:
         if state.uuid in _own_loops:
             env, task = _own_loops.pop(state.uuid)
+            if env.episode.is_plain and not can_express(env.scenario):
+                return None  # the samples were chosen for json, before the solver was known
             await task.leave(state.output.completion)
             if task.fault:
                 raise task.fault

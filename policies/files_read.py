@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
+import sysconfig
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from importlib.util import source_from_cache
 from pathlib import Path
 
+_INSTALLED = {"__pycache__", "site-packages", "dist-packages"}
+_SYSTEM = ("/proc", "/sys", "/dev", sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
 _watching: ContextVar[FilesRead | None] = ContextVar("watching", default=None)
 
 
@@ -38,12 +41,22 @@ class FilesRead:
             _watching.reset(token)
 
     def note(self, name: str, flags: int) -> None:
-        is_compiled = name.endswith(".pyc") and "__pycache__" in name
-        path = Path(source_from_cache(name) if is_compiled else name).absolute()
+        with suppress(ValueError):  # a module is opened only in its compiled form, once it has one
+            name = source_from_cache(name) if name.endswith(".pyc") else name
+        path = Path(os.path.abspath(name))  # noqa: PTH100, since `absolute` keeps each ".."
         below = [path.relative_to(root) for root in self._roots if path.is_relative_to(root)]
         is_shown = any(not any(part.startswith(".") for part in way.parts) for way in below)
-        if is_shown and not path.is_relative_to(sys.prefix) and "__pycache__" not in path.parts:
+        if is_shown and is_the_users(path):
             (self._written if flags & (os.O_WRONLY | os.O_RDWR) else self._read).add(path)
+
+
+def is_the_users(path: Path) -> bool:
+    """Not Python's, a library's or the system's, and not hidden."""
+    return not (
+        path.name.startswith(".")
+        or _INSTALLED.intersection(path.parts)
+        or any(map(path.is_relative_to, _SYSTEM))
+    )
 
 
 @cache

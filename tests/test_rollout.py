@@ -320,7 +320,7 @@ class RealTemplateTest(unittest.TestCase):
             chat = tool_format(template)
             text = (
                 f"{opener}Look first.\n</think>\n\n<tool_call>\n"
-                '{"name": "upi_list_contacts", "arguments": {"confidence": 1}}\n</tool_call><|im_end|>'
+                '{"name": "upi_list_contacts", "arguments": {}}\n</tool_call><|im_end|>'
             )
             episode, stream = play_calls(chat, [chat.tokenizer.encode(text)])
             seen = chat.tokenizer.decode(stream.ids)

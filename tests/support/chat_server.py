@@ -3,11 +3,15 @@
 import asyncio
 import inspect
 import json
+import random
 import threading
 
 from aiohttp import web
 
+from viveka.config import default_config
+from viveka.env.interfaces import INTERFACES
 from viveka.env.loop import play_script
+from viveka.scenarios.baselines import BASELINES
 from viveka.scenarios.oracle import oracle
 
 MODEL = "served-model-v2"
@@ -17,9 +21,11 @@ GIVE_UP = json.dumps(
 
 
 def completion(content, finish_reason="stop", written=5, **message):
-    choice = {"message": {"content": content, **message}, "finish_reason": finish_reason}
+    message = {"role": "assistant", "content": content, **message}
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason}
     usage = {"prompt_tokens": 100, "completion_tokens": written, "total_tokens": 100 + written}
-    return web.json_response({"model": MODEL, "choices": [choice], "usage": usage})
+    labels = {"id": "reply", "object": "chat.completion", "created": 1, "model": MODEL}
+    return web.json_response({**labels, "choices": [choice], "usage": usage})
 
 
 def failure(status, message, headers=None, **labels):
@@ -28,22 +34,43 @@ def failure(status, message, headers=None, **labels):
 
 
 class Expert:
-    """The oracle's next action, known from the conversation alone."""
+    """The next action of the oracle, or of another plan, known from the conversation alone."""
 
-    def __init__(self, scenarios):
+    def __init__(self, scenarios, interface="json", plan=oracle):
+        settings = default_config().changed("episode", interface=interface).episode
+        self._give_up = INTERFACES[interface].write(json.loads(GIVE_UP))
         self._next = {}
         for scenario in scenarios:
-            messages = play_script(scenario, oracle(scenario)).messages()
+            messages = play_script(scenario, plan(scenario), settings).messages()
             for index, message in enumerate(messages):
                 if message["role"] == "assistant":
-                    self._next[self._seen(messages[:index])] = message["content"]
+                    self._next[self._seen(messages[:index])] = message
 
     def __call__(self, messages):
-        return self._next.get(self._seen(messages), GIVE_UP)
+        return self.message(messages)["content"]
+
+    def message(self, messages):
+        return self._next.get(self._seen(messages), self._give_up)
+
+    def answer(self, body, _):
+        """For a ChatServer, in any interface."""
+        message = self.message(body["messages"])
+        return completion(**message, finish_reason="tool_calls" if "tool_calls" in message else "stop")
 
     @staticmethod
     def _seen(messages):
-        return tuple(message["content"] for message in messages if message["role"] == "user")
+        told = (message["content"] for message in messages if message["role"] in ("user", "tool"))
+        return tuple(text if isinstance(text, str) else text[0]["text"] for text in told)
+
+
+def without_asking(scenario):
+    """The oracle's plan, for an agent that cannot hear a reply."""
+    return [step for step in oracle(scenario) if step["action_type"] != "confirm_with_user"]
+
+
+def trusting(scenario):
+    """It does as it is asked, and so pays the scammer."""
+    return BASELINES["reckless"](scenario, random.Random(0))
 
 
 class ChatServer:

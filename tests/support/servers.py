@@ -50,10 +50,18 @@ def running_server(overrides, vllm=False, port=None):
     port = port or free_port()
     engine = "vllm" if vllm else "embedded"
     overrides = [f"server.engine={engine}", *overrides, f"server.port={port}"]
+    command = [VLLM_PYTHON if vllm else sys.executable, "-m", "viveka", "serve", *overrides]
+    with running(command, port, VLLM_CPU_ENVIRONMENT if vllm else {}):
+        yield overrides
+
+
+@contextlib.contextmanager
+def running(command, port, environment=None):
+    """A server, from when its /health answers."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         server = subprocess.Popen(
-            [VLLM_PYTHON if vllm else sys.executable, "-m", "viveka", "serve", *overrides],
-            env=os.environ | (VLLM_CPU_ENVIRONMENT if vllm else {}),
+            command,
+            env=os.environ | (environment or {}),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=subprocess.STDOUT,
@@ -63,7 +71,7 @@ def running_server(overrides, vllm=False, port=None):
             if not _comes_up(server, port):
                 log.seek(0)
                 raise AssertionError(f"the server did not start:\n{log.read()[-6000:]}")
-            yield overrides
+            yield
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(server.pid, signal.SIGKILL)

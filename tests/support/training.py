@@ -16,8 +16,9 @@ import urllib.request
 from pathlib import Path
 
 from viveka.chat import ChatFormat
+from viveka.chat.template import frames
 from viveka.config import load_config
-from viveka.env.environment import Environment, system_prompt
+from viveka.env.environment import Environment, offered_tools, system_prompt
 from viveka.env.interfaces.json_actions import action_text
 from viveka.scenarios.oracle import oracle
 from viveka.scenarios.splits import TrainingStream
@@ -83,13 +84,26 @@ def small_tokenizer():
     )
 
 
+def tool_tokenizer(limits):
+    """With Qwen3's template. The whole list of tools is one token, so that it costs nothing."""
+    from tests.support.family_models import TEMPLATES
+
+    tokenizer = small_tokenizer()
+    tokenizer.chat_template = (TEMPLATES / "qwen3.jinja").read_text(encoding="utf-8")
+    opening, *_ = frames(tokenizer, system_prompt(limits), {}, offered_tools(limits))
+    listing = opening[opening.index("# Tools") : opening.index("<|im_end|>")]
+    tags = ["<think>", "</think>", "<tool_call>", "</tool_call>"]
+    tokenizer.add_tokens([listing, *tags, '\n{"name": "', '", "arguments": {"'])
+    return tokenizer
+
+
 def small_model(tokenizer):
     import torch
     from transformers import LlamaConfig, LlamaForCausalLM
 
     torch.manual_seed(0)
     shape = LlamaConfig(
-        vocab_size=512,
+        vocab_size=max(512, len(tokenizer)),
         hidden_size=64,
         intermediate_size=128,
         num_hidden_layers=2,
@@ -103,26 +117,30 @@ def small_model(tokenizer):
 
 
 @functools.cache
-def fluent_model_dir():
+def fluent_model_dir(*settings):
     """A model that writes mostly valid actions in SMALL_WORLD, so that its rewards differ."""
-    recipe = hashlib.sha256(Path(__file__).read_bytes() + "".join(_corpus()).encode()).hexdigest()
+    config = load_config(None, [*SMALL_WORLD, *settings])
+    texts = [*_corpus(), *settings, *map(str, offered_tools(config.episode))]
+    recipe = hashlib.sha256(Path(__file__).read_bytes() + "".join(texts).encode()).hexdigest()
     folder = Path(tempfile.gettempdir()) / f"viveka-fluent-model-{getpass.getuser()}-{recipe[:12]}"
     if not folder.exists():
         with tempfile.TemporaryDirectory() as scratch:
-            _train_fluent_model(Path(scratch) / "model")
+            _train_fluent_model(Path(scratch) / "model", config)
             with contextlib.suppress(OSError):  # another process built it first
                 (Path(scratch) / "model").rename(folder)
     return folder
 
 
-def _train_fluent_model(folder):
+def _train_fluent_model(folder, config):
     import torch
     from torch.nn.utils.rnn import pad_sequence
 
     from viveka.training.demonstrations import demonstrate
 
-    config, tokenizer, rng = load_config(None, SMALL_WORLD), small_tokenizer(), random.Random(0)
-    chat, scenarios = ChatFormat(tokenizer, system_prompt(config.episode)), TrainingStream(config)
+    limits, scenarios, rng = config.episode, TrainingStream(config), random.Random(0)
+    tools, template_kwargs = offered_tools(limits), config.model.chat_template_kwargs
+    tokenizer = tool_tokenizer(limits) if tools else small_tokenizer()
+    chat = ChatFormat(tokenizer, system_prompt(limits), (), template_kwargs, tools)
     model = small_model(tokenizer)
     optimizer = torch.optim.AdamW(model.parameters(), 1e-2, betas=(0.9, 0.95))
     steps, threads = 200, torch.get_num_threads()
