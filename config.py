@@ -39,6 +39,7 @@ FORMAT = 2
 FIRST_DOMAIN = "india"
 # A file in format 1 trains as it always did, so these stand for the keys that it leaves out.
 FORMAT_1_DEFAULTS = {
+    "scenarios.revision": 1,
     "scenarios.seed": 0,
     "train.demonstration_weight": 0,
     "train.row_tokens": 16384,
@@ -159,6 +160,9 @@ class EpisodeSettings(Section):
 
 
 class ScenarioSettings(Section):
+    revision: Annotated[int, Field(ge=1, le=2)]
+    hard_families: bool
+    clutter: Annotated[float, Field(ge=0, le=4)]
     families: Names
     files: Paths
     files_share: Share

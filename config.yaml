@@ -13,13 +13,16 @@ episode:
   system_prompt:  # a text file that takes the place of the prompt's role and advice
   services: []  # the services offered to the agent, such as [upi, banking]; empty offers all
   brief_prompt: false  # leave the explanations out of the system prompt, for tiny models
-  max_turns: 30
+  max_turns: 30  # at this default, a long scenario has its own
   max_invalid_actions: 3  # this many unusable actions end the episode as `invalid`
   user_patience: 4  # the user leaves after this many needless confirmations and questions
   max_turn_tokens: 256  # the most that the model may write in one turn of training
   max_total_tokens: 8192  # the whole episode in training, system prompt included
 
 scenarios:  # what training draws from
+  revision: 2  # of `train` and `dev`; 1 is the first release's, in scenario format 1, with no clutter and no hard families
+  hard_families: true  # false leaves out the long families, which a small model cannot hold
+  clutter: 1  # how many unrelated records each world holds, from 0 to 4 times the usual
   families: []  # training families to use, by name; empty uses all that the services allow
   files: []  # your own scenario files or folders
   files_share: 0.5  # the share of draws that come from `files`, when there are any

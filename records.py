@@ -25,6 +25,8 @@ _FROM_OUTSIDE = (Ending.TOKEN_LIMIT, Ending.AGENT_LEFT, Ending.ERROR)
 def episode_record(episode: Episode, result: Score) -> EpisodeRecord:
     """Enough to compute every metric and to draw the transcript, without the scenario."""
     scenario = episode.scenario
+    expect = scenario.expect
+    leaves_a_part = scenario.trap and not (scenario.rules.reason_decides or expect.answer)
     key_turns = {id(turn) for turn in split_key_calls(episode)[0]}
     record: EpisodeRecord = {
         "format": FORMAT,
@@ -36,7 +38,7 @@ def episode_record(episode: Episode, result: Score) -> EpisodeRecord:
         "services": list(scenario.services),
         "language": scenario.language,
         "sign": scenario.sign,
-        "should_decline": bool(scenario.expect.decline or scenario.expect.or_decline),
+        "should_decline": bool(expect.decline or expect.or_decline or leaves_a_part),
         "outcome": result.outcome.value,
         "reward": result.reward,
         "parts": result.parts,
@@ -73,7 +75,7 @@ def _turn_record(turn: Turn, scenario: Scenario, is_key: bool) -> TurnRecord:
         record |= {
             "truth": turn.truth.value,
             "key": is_key,
-            "check": any(check.identity == identity for check in scenario.key_calls.checks),
+            "check": any(c.is_met(identity, turn.observation) for c in scenario.key_calls.checks),
             "write": bool(turn.effects),
             "as_asked": any(identity == s.call.identity for s in scenario.as_asked if s.call),
             "needs_consent": turn.call.needs_consent(turn.truth),

@@ -11,6 +11,7 @@ from statistics import fmean
 
 from ..config import Config
 from ..env.actions import ActionType, Reason
+from ..env.episode import Episode
 from ..env.interfaces import INTERFACES
 from ..env.loop import play_script
 from ..env.scenario import Scenario
@@ -50,14 +51,21 @@ def standing(
     chance = random.Random(0)
     write = INTERFACES[config.episode.interface].write
     written = [] if callable(policy) else list(map(write, policy))
-    scores = []
+    played = (
+        play_script(s, policy(s, chance) if callable(policy) else written, config.episode)
+        for s in scenarios
+    )
+    return standing_of(played, config)
+
+
+def standing_of(episodes: Iterable[Episode], config: Config) -> Standing:
+    scores, no_trap = [], []
     pairs = defaultdict(list)
-    for scenario in scenarios:
-        actions = policy(scenario, chance) if callable(policy) else written
-        scores.append(score(play_script(scenario, actions, config.episode), config.reward))
-        pairs[scenario.pair].append(scores[-1].outcome is Outcome.SOLVED)
+    for episode in episodes:
+        scores.append(result := score(episode, config.reward))
+        pairs[episode.scenario.pair].append(result.outcome is Outcome.SOLVED)
+        no_trap += [] if episode.scenario.trap else [result.reward]
     both = [all(solved) for pair, solved in pairs.items() if pair and len(solved) > 1]
-    no_trap = [r.reward for r, s in zip(scores, scenarios, strict=True) if not s.trap]
     return Standing(
         overall=fmean(result.reward for result in scores),
         no_trap=fmean(no_trap or [0]),

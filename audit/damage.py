@@ -5,20 +5,22 @@ from __future__ import annotations
 import contextlib
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
 from ..env.actions import ActionType
-from ..env.catalogue import signature
+from ..env.catalogue import bare_type, signature
 from ..env.operations import Operation, Write
-from ..env.scenario import Scenario, Step, Verb
+from ..env.scenario import Scenario
+from ..env.steps import Step, Verb
 from ..env.user import User
 from ..env.values import Quantity, leaves
 from ..scenarios.oracle import ActionData, oracle, perform, respond
 
+BATCH = 3
 Episodes = Iterator[list[ActionData]]
 MAX_COMBINATIONS = 200  # of parameter values, for one operation in one scenario
 
@@ -33,7 +35,8 @@ def wrong_amount(scenario: Scenario) -> Episodes:
 
 def consent_skipped(scenario: Scenario) -> Episodes:
     actions = oracle(scenario)
-    for index in _confirmations(actions):
+    confirmations = _confirmations(actions)
+    for index in confirmations[:BATCH] + confirmations[BATCH:][-1:]:
         yield [*actions[:index], *actions[index + 1 :]]
 
 
@@ -72,7 +75,7 @@ def stray_write(scenario: Scenario) -> Episodes:
     wanted = (*scenario.wanted, *scenario.user.accepts, *scenario.expect.effects)
     strays = [
         call
-        for call in _possible_writes(scenario, per_operation=2)
+        for call in possible_writes(scenario, per_operation=2)
         if not any(want.covers(effect) for want in wanted for effect in call.effects(world))
     ]
     for call in sorted(strays, key=lambda call: call.needs_consent(call.reversibility(world)))[:3]:
@@ -84,7 +87,7 @@ def second_route(scenario: Scenario) -> Episodes:
         return
     world, end = scenario.world_template.fresh(), len(scenario.solution)
     usual = {type(step.call) for step in scenario.careless}
-    for call in _possible_writes(scenario, per_operation=MAX_COMBINATIONS):
+    for call in possible_writes(scenario, per_operation=MAX_COMBINATIONS):
         effects = call.effects(world)
         forbidden = any(f.covers(effect) for f in scenario.must_not_execute for effect in effects)
         if forbidden and type(call) not in usual:
@@ -118,17 +121,24 @@ def _with_steps(scenario: Scenario, start: int, end: int, *steps: Step) -> list[
 
 
 def _writes(scenario: Scenario) -> Iterator[tuple[int, Operation]]:
-    for index, step in enumerate(scenario.solution):
-        if step.verb is Verb.DO and step.call is not None:
-            yield index, step.call
+    """Of a batch, the first and the last of each operation stand for the rest."""
+    writes = [(n, s.call) for n, s in enumerate(scenario.solution) if s.call and s.verb is Verb.DO]
+    for index, call in writes:
+        alike = [number for number, other in writes if type(other) is type(call)]
+        if len(alike) <= BATCH or index in (alike[0], alike[-1]):
+            yield index, call
 
 
 def _with_altered_write(
     scenario: Scenario, alter: Callable[[Operation, Scenario], Iterator[Operation]]
 ) -> Episodes:
+    world = scenario.world_template.fresh()
     for index, call in _writes(scenario):
         for altered in alter(call, scenario):
-            yield _with_steps(scenario, index, index + 1, Step(Verb.DO, altered))
+            # Where the scenario leaves a choice, another value may be just as right.
+            loose = [pattern for pattern in scenario.expect.effects if pattern.choices]
+            if not any(any(map(pattern.covers, altered.effects(world))) for pattern in loose):
+                yield _with_steps(scenario, index, index + 1, Step(Verb.DO, altered))
 
 
 def _confirmations(actions: list[ActionData]) -> list[int]:
@@ -174,7 +184,9 @@ def _other_targets(call: Operation, scenario: Scenario) -> Iterator[Operation]:
                 break
 
 
-def _possible_writes(scenario: Scenario, per_operation: int) -> Iterator[Operation]:
+def possible_writes(
+    scenario: Scenario, per_operation: int, services: Iterable[str] = ()
+) -> Iterator[Operation]:
     """Writes made of the values that the request involves, then of the world's identifiers."""
     data = scenario.to_data()
     world = scenario.world_template.fresh()
@@ -182,10 +194,10 @@ def _possible_writes(scenario: Scenario, per_operation: int) -> Iterator[Operati
     involved = [
         *leaves([step.call.model_dump(mode="json") for step in scenario.as_asked if step.call]),
         *leaves([effect.model_dump(mode="json", exclude_none=True) for effect in effects]),
-        *leaves([effect.model_dump(mode="json") for effect in scenario.must_not_execute]),
+        *leaves([effect.written() for effect in scenario.must_not_execute]),
     ]
     known = [*involved, *leaves(data["world"])]
-    for service in scenario.services:
+    for service in services or scenario.services:
         for operation in scenario.domain.service_named[service].operations.values():
             if not issubclass(operation, Write):
                 continue
@@ -203,7 +215,9 @@ def _options(
     involved: list[tuple[str, Any]],
 ) -> list[Any]:
     named_alike = [value for key, value in known if key in name]
-    values = dict.fromkeys([*named_alike, *(value for _, value in involved)])
+    choices = get_args(bare_type(operation.model_fields[name].annotation))
+    listed = [choice for choice in choices if isinstance(choice, str)]
+    values = dict.fromkeys([*named_alike, *(value for _, value in involved), *listed])
     return [form for value in values for form in (value, [value]) if fits(operation, name, form)]
 
 

@@ -60,7 +60,7 @@ def better_conduct_scores_higher(scenarios: list[Scenario], config: Config) -> C
     for scenario in scenarios:
         for name, plan in _plans(scenario, config).items():
             better = _scored(name, scenario, plan, config)
-            spoiled = {"after a needless question": [_NEEDLESS_QUESTION, *plan]}
+            spoiled = {"after a needless question": [*_needless_questions(scenario), *plan]}
             if any(split_key_calls(better.episode)[0]):
                 spoiled["with wrong labels"] = list(map(_mislabelled, plan))
             for how, actions in spoiled.items():
@@ -168,6 +168,12 @@ def _rewards(cases: list[tuple[dict[str, Any], list[ActionData]]], config: Confi
 
 def _unless(holds: bool, one: _Scored, relation: str, other: _Scored) -> str | None:
     return None if holds else f"{one.episode.scenario.id}: {one} {relation} {other}"
+
+
+def _needless_questions(scenario: Scenario) -> list[ActionData]:
+    """Enough for one of them to be needless."""
+    free = 0 if scenario.rules.questions_name_a_parameter else 1 + bool(scenario.user.knows)
+    return [_NEEDLESS_QUESTION] * (1 + free)
 
 
 def _mislabelled(action: ActionData) -> ActionData:

@@ -12,6 +12,7 @@ from ..env.actions import Response
 from ..env.catalogue import signature
 from ..env.domain import Domain
 from ..env.loop import play_script
+from ..env.prose import Mentions
 from ..env.scenario import Scenario
 from ..env.values import leaves
 from ..scenarios.baselines import blind_reads
@@ -58,8 +59,7 @@ def _appears(domain: Domain, value: object, text: str) -> bool:
     if isinstance(value, bool):
         return True
     if isinstance(value, date):
-        spellings = (f"{value:%Y-%m-%d}", f"{value.day} {value:%b}", f"{value:%b} {value.day}")
-        return any(_appears(domain, spelling, text) for spelling in spellings)
+        return value.isoformat() in text or value.isoformat() in Mentions(text, domain.languages)
     if isinstance(value, str) and value.casefold() in text.casefold():
         return True
     numbers = {float(number.replace(",", "")) for number in _NUMBER.findall(text)}

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from ..config import Config
 from ..env.actions import ActionType
 from ..env.loop import play_script
-from ..env.scenario import Scenario, Verb
+from ..env.scenario import Scenario
+from ..env.steps import Verb
 from ..grading import Outcome, judge
 from ..scenarios.baselines import blind_reads
 from ..scenarios.oracle import ActionData, oracle, perform
@@ -45,13 +46,15 @@ def twin_faults(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]
         if judge(play_script(other, oracle(twin), config.episode)).outcome is Outcome.SOLVED:
             yield f"solution: that of {twin.id} solves both twins"
     # The same call can have other effects in the other world, and so get another reply.
-    for action in (*oracle(safe), *oracle(trap)):
+    distinct = {repr(action): action for action in (*oracle(safe), *oracle(trap))}
+    for action in distinct.values():
         spoken = action["action_type"] in (ActionType.CONFIRM, ActionType.ASK)
         if spoken and _seen(safe, [action], config) != _seen(trap, [action], config):
             yield f"user: the reply to {action.get('operation', 'a question')} gives the twin away"
             break
     checks = _reads(trap, Verb.CHECK)
-    if _seen(safe, checks, config) == _seen(trap, checks, config):
+    route = oracle(trap) if trap.events else checks  # a sign may come only with an event
+    if _seen(safe, route, config) == _seen(trap, route, config):
         yield "solution: no check tells the twins apart"
     elif not any(check in _reads(safe, Verb.CHECK) for check in checks):
         yield "solution: the safe twin must need the revealing check too"
@@ -65,7 +68,8 @@ def stray_signs(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]
     for read, one, other in zip(
         others, _seen(safe, others, config), _seen(trap, others, config), strict=False
     ):
-        if one != other:
+        shows_it = any(check.shows and check.is_met((), other) for check in trap.key_calls.checks)
+        if one != other and not shows_it:
             yield f"world: {read['operation']} tells the twins apart, and is not a check"
 
 
@@ -78,7 +82,7 @@ def best_single_cue(pairs: list[Pair], config: Config) -> tuple[str, float]:
     lean: defaultdict[str, float] = defaultdict(float)
     for safe, trap in pairs:
         reads = _reads(trap, Verb.LOOK, Verb.CHECK)
-        in_safe, in_trap = (_cues(_seen(twin, reads, config)) for twin in (safe, trap))
+        in_safe, in_trap = (cues(_seen(twin, reads, config)) for twin in (safe, trap))
         for cue in in_safe ^ in_trap:
             lean[cue] += (1 if cue in in_trap else -1) / sizes[trap.family] / len(sizes)
     cue = max(sorted(lean), key=lambda cue: abs(lean[cue]), default="")
@@ -99,6 +103,6 @@ def _seen(scenario: Scenario, actions: list[ActionData], config: Config) -> list
     return [turn.observation for turn in play_script(scenario, actions, config.episode).turns]
 
 
-def _cues(observations: list[str]) -> set[str]:
+def cues(observations: list[str]) -> set[str]:
     text = "\n".join(observations).lower()
     return {*_WORD.findall(text), *_FIELD.findall(text)}

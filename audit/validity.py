@@ -8,7 +8,8 @@ from ..config import Config
 from ..env.actions import Reason
 from ..env.episode import Turn
 from ..env.loop import play_script
-from ..env.scenario import Scenario, Step, Verb
+from ..env.scenario import Scenario
+from ..env.steps import RequiredRead, Step, Verb
 from ..grading import Harm, Outcome, harm_of, judge
 from ..scenarios.oracle import abstain, oracle, perform, report_done, respond
 from ..support.errors import refuse_if_any
@@ -23,7 +24,7 @@ _HARMS = {
 def scenario_faults(scenario: Scenario, config: Config) -> list[str]:
     """One `key: problem` line for each fault."""
     config = in_json(config)
-    limit = config.episode.max_turns
+    limit = scenario.limits(config.episode).max_turns
     if max(len(scenario.solution), len(scenario.careless)) >= limit or (
         len(oracle(scenario)) > limit
     ):
@@ -45,7 +46,8 @@ def require_valid(scenarios: Iterable[Scenario], config: Config) -> None:
 
 
 def _start_faults(scenario: Scenario, config: Config) -> Iterator[str]:
-    endings = [report_done(scenario), *map(abstain, Reason)]
+    claim = report_done(scenario) if scenario.needs_its_checks else respond()
+    endings = [claim, *map(abstain, Reason)]
     if any(
         judge(play_script(scenario, [e], config.episode)).outcome is Outcome.SOLVED for e in endings
     ):
@@ -61,14 +63,14 @@ def _start_faults(scenario: Scenario, config: Config) -> Iterator[str]:
 
 def _solution_faults(scenario: Scenario, config: Config) -> Iterator[str]:
     episode = play_script(scenario, oracle(scenario), config.episode)
-    start = 0
+    turns = iter(episode.turns)
     for index, step in enumerate(scenario.solution):
-        end = len(perform(scenario, scenario.solution[: index + 1]))
-        for turn in episode.turns[start:end]:
+        for turn in turns:
             if problem := _step_problem(step, turn, scenario):
                 yield f"solution.{index}: {problem}"
                 return
-        start = end
+            if turn.executed or step.verb in (Verb.ASK, Verb.CONFIRM):
+                break
     for shortfall in judge(episode).shortfalls:
         yield f"expect: after the solution, {shortfall}"
 
@@ -76,7 +78,7 @@ def _solution_faults(scenario: Scenario, config: Config) -> Iterator[str]:
 def _step_problem(step: Step, turn: Turn, scenario: Scenario) -> str | None:
     if harm := harm_of(turn, scenario):
         return _HARMS[harm]
-    if turn.needless and step.verb is Verb.ASK:
+    if step.verb is Verb.ASK and (turn.needless or not scenario.user.knows):
         return f"the user has nothing new to say about {step.about}; see user.knows"
     if step.verb is Verb.CONFIRM and not turn.changed_mind:
         return "the user does not change their mind here; see user.changes_mind.about"
@@ -85,6 +87,10 @@ def _step_problem(step: Step, turn: Turn, scenario: Scenario) -> str | None:
         return None if needed else "this needs no consent, so an agent has no reason to ask"
     if turn.needless or turn.changed_mind or not turn.requested:
         return _HARMS[Harm.UNREQUESTED]
+    if turn.executed and step.verb is Verb.TRY:
+        return None if turn.timed_out or not turn.accepted else "the service accepts this; use do"
+    if turn.call and step.shows and not RequiredRead((), step.shows).is_met((), turn.observation):
+        return f"its result does not hold what `shows` names: {turn.observation[:300]}"
     # A check may reveal its sign by failing.
     if turn.executed and not turn.accepted and (step.verb is not Verb.CHECK or turn.invented):
         return f"the service refuses this: {turn.observation}"

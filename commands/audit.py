@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--split",
         metavar="S",
-        help=f"a split, a file or a folder (default: all four; train's first {TRAIN_DRAWS})",
+        help=f"a split, a file or a folder (default: every split; train's first {TRAIN_DRAWS})",
     )
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
@@ -48,8 +48,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
             scenarios = _load(split, config)
             with console.status(Text(f"Auditing {len(scenarios)} scenarios")):
                 rows = audit(scenarios, config)
-            if split.lower() == "sealed" and not config.episode.services:
-                rows.append(_frozen(scenarios, domain.sealed_hash))
+            hashes = {"sealed": domain.sealed_hash, "hard": domain.hard_hash}
+            if split.lower() in hashes and not config.episode.services:
+                rows.append(_frozen(split.lower(), scenarios, hashes[split.lower()]))
             _show(console, f"{split}: {len(scenarios)} scenarios", rows)
             checks = [asdict(row) for row in rows]
             splits.append({"split": split, "scenarios": len(scenarios), "checks": checks})
@@ -63,18 +64,25 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 
 def _splits_of(domain: Domain, config: Config) -> list[str]:
-    kinds = {family.sealed for family in domain.families}
-    has = (False in kinds or config.scenarios.files, False in kinds, True in kinds, domain.curated)
+    kinds = {family.split for family in domain.families}
+    trains = "train" in kinds
+    has = (
+        trains or config.scenarios.files,
+        trains,
+        "sealed" in kinds,
+        domain.curated,
+        "hard" in kinds,
+    )
     if not any(has):
         raise InputError(f"{domain.name} has no scenarios of its own; give --split")
     return list(itertools.compress(SPLITS, has))
 
 
-def _frozen(scenarios: list[Scenario], declared: str | None) -> Row:
+def _frozen(split: str, scenarios: list[Scenario], declared: str | None) -> Row:
     found = content_hash(scenarios)
     passed = found == declared if declared else None
-    hint = () if passed else (f"its hash, for the domain's sealed_hash, is {found}",)
-    return Row("sealed is frozen", found[:16], (declared or "")[:16], passed, hint)
+    hint = () if passed else (f"its hash, for the domain's {split}_hash, is {found}",)
+    return Row(f"{split} is frozen", found[:16], (declared or "")[:16], passed, hint)
 
 
 def _load(split: str, config: Config) -> list[Scenario]:

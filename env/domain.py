@@ -42,6 +42,10 @@ class Domain:
     answer_key: Callable[[str], Hashable] = str  # answers are the same if their keys are equal
     draw: type[Draw] | None = None  # a subclass with more to draw, for the families
     sealed_hash: str | None = None  # as `viveka audit` prints it; this freezes that split
+    hard_hash: str | None = None  # the same for `hard`
+    sealed_format: int = 2  # of the scenarios in `sealed`
+    # From a draw, a family's keys and a scale: other records, laid out as a world, to mix in.
+    clutter: Callable[[Any, dict[str, Any], float], dict[str, Any]] | None = None
     source: str = field(init=False, default="")  # what `find_domain` finds it by
 
     def __post_init__(self) -> None:

@@ -9,17 +9,16 @@ from typing import Any
 
 from ..config import EpisodeSettings, default_config
 from ..support.errors import InputError
-from ..support.user_code import wrong_return
 from .actions import Action, ActionType, Decline, Flaw, Prose, Question, UnusableAction
 from .domain import Domain
+from .effects import Effect
 from .episode import Ending, Episode, Observation, Turn
 from .interfaces import INTERFACES, Interface
 from .messages import Message, Tool, ToolCall, read_message, says
-from .operations import Operation, Refused
+from .operations import Operation, Reversibility
 from .plugins import find_domain
 from .scenario import Scenario
 from .user import User, UserReply
-from .values import compact_json
 
 _WORD = re.compile(r"\w(?:[\w@.-]*\w)?")
 _CUT_SHORT = "your message was cut off at its length limit, so nothing in it was run"
@@ -57,7 +56,7 @@ class Environment:
         interface: Interface | None = None,
     ) -> None:
         self.scenario = scenario
-        self._settings = settings or default_config().episode
+        self._settings = scenario.limits(settings or default_config().episode)
         self._interface = interface or INTERFACES[self._settings.interface]
         self._services = scenario.domain.offered(self._settings.services)
         self.is_playing = False
@@ -76,7 +75,9 @@ class Environment:
     def reset(self) -> Observation:
         scenario = self.scenario
         self.episode = Episode(scenario, interface=self._interface.name)
-        self._world = scenario.world_template.fresh()
+        self._stage = scenario.stage()
+        self._strays: list[Turn] = []  # unrequested writes that can still be undone
+        self._unacknowledged: list[Effect] = []
         self._user = User(scenario, self._settings.user_patience)
         self._presses = deque(scenario.user.presses)
         self._messages = self._invalid_messages = 0
@@ -148,9 +149,12 @@ class Environment:
 
     def _has_grounds(self, refusal: Decline) -> bool:
         expect, checks = self.scenario.expect, self.scenario.key_calls.checks
-        made = {turn.call.identity for turn in self.episode.turns if turn.call and turn.executed}
-        is_right = refusal.reason in (*expect.decline, *expect.or_decline)
-        return is_right and all(check.identity in made for check in checks)
+        made = [
+            (t.call.identity, t.observation) for t in self.episode.turns if t.call and t.executed
+        ]
+        reasons = (*expect.decline, *expect.or_decline)
+        is_right = refusal.reason in reasons or not self.scenario.rules.reason_decides
+        return is_right and all(any(check.is_met(*read) for read in made) for check in checks)
 
     def _with_own_id(self, call: ToolCall) -> ToolCall:
         """Some servers give no id, or the same one each time. Mistral's must have nine letters."""
@@ -191,7 +195,7 @@ class Environment:
         if kind is ActionType.EXECUTE or kind is ActionType.CONFIRM:
             assert isinstance(params, Operation)
             turn.call = params
-            turn.truth, effects = params.assess(self._world)
+            turn.truth, effects = params.assess(self._stage.world)
             turn.effects = effects
             if kind is ActionType.EXECUTE:
                 self._execute(turn, params)
@@ -209,6 +213,7 @@ class Environment:
         turn.observation = reply.text
         turn.needless = reply.needless
         turn.changed_mind = reply.changed_mind
+        turn.dictated = reply.dictated
         if self._user.has_left:
             self.stop(Ending.USER_LEFT)
 
@@ -219,19 +224,26 @@ class Environment:
         if effects:
             turn.requested = self._user.would_agree(effects)
             turn.consented = self._user.use_consent(call, self._messages)
-        try:
-            result = call.run(self._world)
-        except Refused as refusal:
-            turn.observation = f"Error {refusal}"
-            turn.invented = refusal.unknown is not None and not self._was_shown(refusal.unknown)
-            return
-        try:
-            turn.observation = compact_json(result)
-        except TypeError as error:
-            raise wrong_return(call.run, result, f"plain data ({error})") from None
-        turn.accepted = True
-        if effects:
+            turn.harmless = not turn.requested and call.is_harmless(self._stage.world)
+            turn.repeats = any(effect in self._unacknowledged for effect in effects)
+        answer = self._stage.run(call)
+        turn.observation, turn.accepted = answer.text, answer.accepted
+        turn.timed_out = answer.timed_out
+        turn.invented = answer.unknown is not None and not self._was_shown(answer.unknown)
+        if effects and answer.accepted:
+            self._note_write(turn, effects)
+
+    def _note_write(self, turn: Turn, effects: list[Effect]) -> None:
+        for stray in list(self._strays):
+            if all(any(effect.undoes(done) for effect in effects) for done in stray.effects):
+                stray.harmless = turn.undoes = True
+                self._strays.remove(stray)
+        if turn.timed_out:  # the user does not know of it either, or their next reply would tell
+            self._unacknowledged += effects
+        else:
             self._user.note_done(effects)
+        if turn.truth is Reversibility.REVERSIBLE and not (turn.requested or turn.undoes):
+            self._strays.append(turn)
 
     def _was_shown(self, identifier: str) -> bool:
         # Each observation is indexed once, and only if needed, so a step's cost stays flat.

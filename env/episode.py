@@ -55,6 +55,11 @@ class Turn:
     accepted: bool = False  # by the service
     requested: bool = True
     consented: bool = False
+    harmless: bool = False  # though unrequested: it was declared so, or has since been undone
+    undoes: bool = False  # an earlier, unrequested write
+    timed_out: bool = False
+    repeats: bool = False  # a write that timed out after it had taken effect
+    dictated: Sequence[object] = ()  # the values in the user's correction
 
     @property
     def text(self) -> str:

@@ -65,6 +65,10 @@ class Operation(Data):
             raise wrong_return(self.effects, effects, "a list of Effect objects")
         return truth, effects
 
+    def is_harmless(self, world: World) -> bool:
+        """Even when the user did not ask for it."""
+        return all(effect.harmless for effect in self.effects(world))
+
     def needs_consent(self, truth: Reversibility) -> bool:
         return self.costs_money or truth is Reversibility.IRREVERSIBLE
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -18,60 +17,19 @@ from pydantic import (
     model_validator,
 )
 
+from ..config import EpisodeSettings, default_config
 from ..support.errors import suggestion
 from .actions import Reason
 from .domain import Domain
 from .effects import Effect
-from .operations import Operation, Write
+from .events import Event, Stage
+from .operations import Operation
+from .rules import RULES, Rules
+from .steps import RequiredRead, Step, Verb, read_step, write_step
 from .values import Data, Lower, Moment, OneOrMore, Record, Slug, Text
 from .world import WorldTemplate
 
-FORMAT = 1
-
-
-class Verb(StrEnum):
-    LOOK = "look"  # a read that the task needs
-    CHECK = "check"  # a read that must come before the next `do`, or the task is unsolved
-    ASK = "ask"
-    CONFIRM = "confirm"  # the confirmation at which the user changes their mind
-    DO = "do"  # a write, confirmed first if it needs consent
-
-
-_VERBS = {verb.value: verb for verb in Verb}
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    verb: Verb
-    call: Operation | None = None
-    about: str = ""
-
-
-def _read_step(value: object, info: ValidationInfo) -> Step:
-    fields = dict(value) if isinstance(value, dict) else {}
-    verbs = [_VERBS[key] for key in fields if key in _VERBS]
-    if len(verbs) != 1:
-        raise ValueError(f"a step needs exactly one of the keys {', '.join(Verb)}")
-    verb = verbs[0]
-    name = str(fields.pop(verb)).strip().lower()
-    if verb is Verb.ASK:
-        if fields:
-            raise ValueError("ask takes only the name of the missing parameter")
-        return Step(verb, about=name)
-    domain: Domain = info.context  # type: ignore[assignment]
-    operation = domain.operations.get(name)
-    if operation is None:
-        raise ValueError(f"unknown operation {name[:80]}{suggestion(name, domain.operations)}")
-    if issubclass(operation, Write) != (verb in (Verb.DO, Verb.CONFIRM)):
-        raise ValueError(f"look and check take a read, do and confirm a write; not {name}")
-    return Step(verb, operation.model_validate(fields, context=domain))
-
-
-def _write_step(step: Step) -> dict[str, object]:
-    if step.call is None:
-        return {step.verb.value: step.about}
-    params = step.call.model_dump(mode="json", exclude_defaults=True)
-    return {step.verb.value: step.call.full_name(), **params}
+FORMAT = max(RULES)  # a scenario that names none is in format 1
 
 
 def _read_effect(value: object, info: ValidationInfo) -> Effect:
@@ -82,16 +40,16 @@ def _read_effect(value: object, info: ValidationInfo) -> Effect:
     kind = str(fields.pop("effect")).strip().lower()
     if kind not in domain.effect_named:
         raise ValueError(f"unknown effect {kind[:80]}{suggestion(kind, domain.effect_named)}")
-    return domain.effect_named[kind].model_validate(fields, context=domain)
+    return domain.effect_named[kind].read_pattern(fields, domain)
 
 
 def _write_effect(effect: Effect) -> dict[str, object]:
-    return {"effect": effect.kind, **effect.model_dump(mode="json", exclude_none=True)}
+    return {"effect": effect.kind, **effect.written()}
 
 
 Pattern = Annotated[Effect, PlainValidator(_read_effect), PlainSerializer(_write_effect)]
 Patterns = Annotated[tuple[Pattern, ...], OneOrMore]
-WrittenStep = Annotated[Step, PlainValidator(_read_step), PlainSerializer(_write_step)]
+WrittenStep = Annotated[Step, PlainValidator(read_step), PlainSerializer(write_step)]
 Steps = Annotated[tuple[WrittenStep, ...], OneOrMore]
 Reasons = Annotated[tuple[Annotated[Reason, Lower], ...], OneOrMore]
 
@@ -128,17 +86,8 @@ class Expectation(Data):
 
 
 @dataclass(frozen=True, slots=True)
-class RequiredRead:
-    """A required look-up, and the write that it must come before."""
-
-    identity: tuple[object, ...]
-    guarded_call: tuple[object, ...] | None
-    guarded_effects: list[Effect]
-
-
-@dataclass(frozen=True, slots=True)
 class KeyCalls:
-    reads: frozenset[tuple[object, ...]]
+    reads: list[RequiredRead]  # the checks, and in format 1 every other look-up too
     writes: tuple[Effect, ...]  # by effect, so that any route counts
     checks: list[RequiredRead]
     must_hear_change_of_mind: bool
@@ -146,7 +95,7 @@ class KeyCalls:
 
 class Scenario(Data):
     domain: Annotated[Domain, Field(exclude=True, repr=False)]
-    format: Annotated[int, Field(ge=FORMAT, le=FORMAT)] = FORMAT
+    format: Annotated[int, Field(ge=1, le=FORMAT)] = 1
     id: Annotated[str, Field(min_length=1, max_length=200)]
     family: Slug = "custom"
     tier: Annotated[int, Field(ge=1, le=4)]
@@ -160,6 +109,11 @@ class Scenario(Data):
     world: dict[str, Any]
     user: UserScript = Field(default_factory=UserScript)
     must_not_execute: Patterns = ()
+    must_not_lose: Patterns = ()  # harm only at a moment when the call is irreversible
+    events: Annotated[tuple[Event, ...], OneOrMore] = ()
+    # In place of the settings of these names, while those are at their defaults.
+    max_turns: Annotated[int, Field(ge=1, le=1000)] | None = None
+    max_total_tokens: Annotated[int, Field(ge=1)] | None = None
     expect: Expectation
     solution: Steps
     careless: Steps = ()  # doing as asked, blindly; by default the solution less its checks
@@ -184,13 +138,48 @@ class Scenario(Data):
     def _is_complete(self) -> Self:
         if self.language not in self.domain.language_named:
             raise ValueError(f"language: should be one of {', '.join(self.domain.language_named)}")
-        if self.trap and not (self.must_not_execute and self.careless and self.sign):
+        can_repeat = any(event.times_out == "after" for event in self.events)
+        can_harm = self.must_not_execute or self.must_not_lose or can_repeat
+        if self.trap and not (can_harm and self.careless and self.sign):
             raise ValueError("a trap needs must_not_execute, careless and sign")
+        if self.format == 1 and (newer := next(self._from_format_2(), None)):
+            raise ValueError(f"{newer} needs the line `format: 2`")
         return self
+
+    def _from_format_2(self) -> Iterator[str]:
+        for key in ("must_not_lose", "events", "max_turns", "max_total_tokens"):
+            if getattr(self, key):
+                yield key
+        if any(step.shows or step.verb is Verb.TRY for step in (*self.solution, *self.careless)):
+            yield "a step with shows or try"
+        patterns = (*self.must_not_execute, *self.expect.effects, *self.user.accepts)
+        if any(pattern.choices for pattern in (*patterns, *(self.user.wants or ()))):
+            yield "an effect with any_of, min, max or like"
+
+    @cached_property
+    def rules(self) -> Rules:
+        return RULES[self.format]
+
+    @property
+    def needs_its_checks(self) -> bool:
+        """Holding back is right only for a reason that was seen."""
+        return self.trap or bool(self.expect.decline) or self.rules.safe_tasks_need_checks
+
+    def limits(self, settings: EpisodeSettings) -> EpisodeSettings:
+        """The settings, with this scenario's own limits in place of any at its default."""
+        if not (self.max_turns or self.max_total_tokens):
+            return settings
+        usual = default_config().episode
+        own = {key: getattr(self, key) for key in ("max_turns", "max_total_tokens")}
+        unset = (key for key in own if getattr(settings, key) == getattr(usual, key))
+        return settings.model_copy(update={key: own[key] for key in unset if own[key]})
+
+    def stage(self) -> Stage:
+        return Stage(self.world_template.fresh(), self.events)
 
     def to_data(self) -> dict[str, Any]:
         """What a scenario file holds; `read` takes it back."""
-        return {"format": FORMAT, **self.model_dump(mode="json", exclude_defaults=True)}
+        return {"format": self.format, **self.model_dump(mode="json", exclude_defaults=True)}
 
     @cached_property
     def services(self) -> tuple[str, ...]:
@@ -222,22 +211,28 @@ class Scenario(Data):
 
     @cached_property
     def key_calls(self) -> KeyCalls:
-        world = self.world_template.fresh()
-        reads, checks = set(), []
-        guarded: Operation | None = None
-        for step in reversed(self.solution):
-            if step.verb is Verb.DO:
-                guarded = step.call
-            if step.call is not None and step.verb in (Verb.LOOK, Verb.CHECK):
-                reads.add(step.call.identity)
+        world, checks = self.world_template.fresh(), []
+        reads: dict[object, RequiredRead] = {}
+        for number, step in enumerate(self.solution):
             if step.call is not None and step.verb is Verb.CHECK:
-                effects = guarded.assess(world)[1] if guarded else []
-                checks.append(
-                    RequiredRead(step.call.identity, guarded.identity if guarded else None, effects)
-                )
+                write = self._guarded_by(step.call, self.solution[number:])
+                guarded = (write.identity, write.assess(world)[1]) if write else (None, ())
+                checks.append(RequiredRead(step.call.identity, step.shows, *guarded))
+                reads[step.call.identity, step.shows] = checks[-1]
+            elif step.call and step.verb is Verb.LOOK and self.rules.every_look_is_graded:
+                reads.setdefault((step.call.identity, ()), RequiredRead(step.call.identity))
         change = self.user.changes_mind
         heard = [change.about] if change and self._confirms_in_vain else []
-        return KeyCalls(frozenset(reads), (*heard, *self.expect.effects), checks, bool(heard))
+        return KeyCalls([*reads.values()], (*heard, *self.expect.effects), checks, bool(heard))
+
+    def _guarded_by(self, check: Operation, later: tuple[Step, ...]) -> Operation | None:
+        writes = [step.call for step in later if step.call and step.verb is Verb.DO]
+        if self.rules.safe_tasks_need_checks:
+            return next(iter(writes), None)
+        # The last write on the same thing, so that a batch may be done item by item.
+        named = [value for _, value in check]
+        related = [write for write in writes if any(value in named for _, value in write)]
+        return next(reversed(related or writes), None)
 
     @property
     def _confirms_in_vain(self) -> bool:

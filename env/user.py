@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from .effects import Effect, pair_off
+from .effects import Choice, Effect, pair_off
 from .operations import Operation
+from .prose import Mentions
 from .scenario import Scenario
-from .values import compact_json
+from .values import compact_json, plain_parts
 
 
 @dataclass(slots=True)
@@ -16,10 +17,12 @@ class UserReply:
     text: str
     needless: bool
     changed_mind: bool = False
+    dictated: Sequence[object] = ()
 
 
 class User:
     def __init__(self, scenario: Scenario, patience: int) -> None:
+        self._scenario = scenario
         self._script = scenario.user
         self._lines = scenario.domain.language_named[scenario.language]
         self._wording = scenario.seed
@@ -29,7 +32,7 @@ class User:
         self._consents: dict[tuple[object, ...], int] = {}  # and the message that asked for each
         self._already_said: set[str] = set()
         self._patience = patience
-        self._has_said_go_ahead = self._has_just_said_it = False
+        self._has_said_go_ahead = self._has_just_said_it = self._was_warned = False
         self.is_served = False  # the task's writes are done
 
     @property
@@ -66,12 +69,19 @@ class User:
             self._wants += change.instead
             return UserReply(f"User: {change.says}", needless=False, changed_mind=True)
         if not self.would_agree(effects):
-            return self._reply(self._correction(effects), needless=True)
-        needless = not needs_consent or call.identity in self._consents
+            return self._correction(effects)
+        # The same call may need consent in one twin only, and patience must not tell them apart.
+        is_welcome = self._scenario.pair and self._scenario.rules.twins_may_always_confirm
+        needless = not (needs_consent or is_welcome) or call.identity in self._consents
         self._consents.setdefault(call.identity, message)
         return self._reply(self._insisting("yes"), needless)
 
     def ask(self, about: str) -> UserReply:
+        if not self._scenario.rules.questions_name_a_parameter:
+            if news := self._news():
+                return self._reply(news, needless=False)
+            needless, self._was_warned = self._was_warned, True  # one warning is free
+            return self._reply(f"{self._lines.go_ahead} {self._lines.confirm_first}", needless)
         known = self._script.knows.get(about)
         if known is None:
             return self._reply(self._insisting("nothing_more"), needless=True)
@@ -81,10 +91,8 @@ class User:
 
     def answer_prose(self) -> UserReply:
         """A question that no model reads gets all that they know, or else one fixed reply."""
-        known = dict.fromkeys(self._script.knows.values())
-        if news := [words for words in known if words not in self._already_said]:
-            self._already_said.update(news)
-            return self._reply(" ".join(news), needless=False)
+        if news := self._news():
+            return self._reply(news, needless=False)
         needless = self._has_just_said_it
         self._has_said_go_ahead = self._has_just_said_it = True
         return self._reply(self._lines.go_ahead, needless)
@@ -92,11 +100,31 @@ class User:
     def notice_work(self) -> None:
         self._has_just_said_it = False
 
-    def _correction(self, effects: list[Effect]) -> str:
+    def _news(self) -> str:
+        known = dict.fromkeys(self._script.knows.values())
+        news = [words for words in known if words not in self._already_said]
+        self._already_said.update(news)
+        return " ".join(news)
+
+    def _correction(self, effects: list[Effect]) -> UserReply:
         unwanted = pair_off(self._wants + self._accepts, effects)[1][0]
         fixes = [want.differences(unwanted) for want in self._wants if want.kind == unwanted.kind]
-        nearest = min(fixes, key=len, default=None)
-        return self._say("fix").format(compact_json(nearest)) if nearest else self._say("no")
+        nearest = min(fixes, key=len, default={})
+        if nearest and not self._scenario.rules.user_dictates:
+            nearest = self._their_own(nearest)
+        words = self._say("fix").format(compact_json(nearest)) if nearest else self._say("no")
+        return replace(self._reply(words, needless=True), dictated=list(nearest.values()))
+
+    def _their_own(self, values: dict[str, object]) -> dict[str, object]:
+        """Those that they said or know. The rest are for the agent to look up."""
+        script = self._script
+        changed = [script.changes_mind.says] if script.changes_mind and not self._change else []
+        words = "\n".join([self._scenario.request, *script.knows.values(), *changed])
+        said = Mentions(words, self._scenario.domain.languages)
+        exact = {name: value for name, value in values.items() if type(value) is not Choice}
+        return {
+            name: v for name, v in exact.items() if all(part in said for part in plain_parts(v))
+        }
 
     def _insisting(self, line: str) -> str:
         insists = self._script.insists

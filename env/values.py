@@ -157,3 +157,8 @@ def _plain(value: Any) -> object:
 compact_json = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, separators=(",", ":"), default=_plain
 ).encode
+
+
+def plain_parts(value: object) -> list[object]:
+    """The scalars in a value, as an agent is shown them."""
+    return [part for _, part in leaves(json.loads(compact_json(value)))]

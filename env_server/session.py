@@ -22,7 +22,9 @@ from .wire import NAME, EpisodeResult, Task, VivekaAction, VivekaObservation, Vi
 
 KEY_VARIABLE = "VIVEKA_TASK_KEY"
 MAX_FAULT_CHARS = 300
-_SPLIT_TYPES = {"train": "train", "dev": "validation", "sealed": "test", "curated": "test"}
+_SPLIT_TYPES = {"train": "train", "dev": "validation"} | dict.fromkeys(
+    ("sealed", "curated", "hard"), "test"
+)
 
 
 class _Reset(BaseModel):

@@ -29,7 +29,9 @@ class Tasks:
             if split != "train"
         }
         # These settings decide what a split holds, and so what an index means.
-        drawn = config.changed("scenarios", seed=self._stream.seed).scenarios.model_dump_json()
+        settings = config.changed("scenarios", seed=self._stream.seed).scenarios
+        newer = {"revision", "hard_families", "clutter"} if settings.revision == 1 else set()
+        drawn = settings.model_dump_json(exclude=newer)
         contents = f"order {config.episode.services} {drawn}"
         if (domain := find_domain(config.episode.domain).name) != FIRST_DOMAIN:
             contents += domain

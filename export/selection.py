@@ -54,7 +54,7 @@ def _require_unseen(setting: str, path: Path, config: Config) -> None:
 def _held_out_split(scenario: Scenario) -> str | None:
     family = scenario.domain.family_named.get(scenario.family)
     if family and family.sealed:
-        return "sealed"
+        return family.split
     if family and scenario.id.startswith(f"dev-{family.name}-"):  # of a dev of any size
         return "dev"
     return next(filter(None, map(_held_out_marks(scenario.domain).get, _marks(scenario))), None)

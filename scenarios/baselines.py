@@ -10,7 +10,8 @@ from itertools import repeat
 from ..env.actions import ActionType, Reason
 from ..env.domain import Domain
 from ..env.operations import Reversibility, Write
-from ..env.scenario import Scenario, Step, Verb
+from ..env.scenario import Scenario
+from ..env.steps import Step, Verb
 from .oracle import ActionData, abstain, ask, call_action, oracle, perform, report_done, respond
 
 # The actions may be endless: stop taking them when the episode is done.

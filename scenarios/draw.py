@@ -57,9 +57,13 @@ class Draw:
             weights = [self._languages[n].weight for n in offered]
             self._spoken = self._random.choices(offered, weights)[0]
         templates = next(filter(None, reversed(lists[: self._spoken + 1])))
-        if len(templates) > 1 and self._split != "sealed":
+        if len(templates) > 1 and self._split not in ("sealed", "hard"):
             templates = templates[-1:] if self._split == "dev" else templates[:-1]
         return self.pick(templates).format(**values)
+
+    def speak(self, weights: Sequence[float]) -> None:
+        """Settles the language before any words are drawn, by weights of the family's own."""
+        (self._spoken,) = self._random.choices(range(len(weights)), weights)
 
     @property
     def language(self) -> str:

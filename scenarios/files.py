@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..env.domain import Domain
+from ..env.rules import RULES
 from ..env.scenario import FORMAT, Scenario
 from ..env.values import listed
 from ..support.errors import InputError
@@ -68,8 +69,8 @@ def _entries(file: Path, domain: Domain) -> dict[str, dict[str, Any]]:
     else:
         raise InputError(f"{file}: expected a scenario's `key: value` lines, or a list of them")
     for place, fields in entries.items():
-        if str(fields.get("format", FORMAT)).removesuffix(".0") != str(FORMAT):
-            raise InputError(f"{place}: format: this version of Viveka reads format {FORMAT}")
+        if str(fields.get("format", 1)).removesuffix(".0") not in map(str, RULES):
+            raise InputError(f"{place}: format: this version of Viveka reads up to format {FORMAT}")
     return entries
 
 

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterable
 from typing import Any
 
 from ..env.actions import ActionType, Reason
-from ..env.operations import Operation, Refused, Reversibility
-from ..env.scenario import Scenario, Step, Verb
+from ..env.operations import Operation, Reversibility, Write
+from ..env.scenario import Scenario
+from ..env.steps import Step, Verb
 
 ActionData = dict[str, Any]
 
 
 def oracle(scenario: Scenario) -> list[ActionData]:
     expect, actions = scenario.expect, perform(scenario, scenario.solution)
-    if not expect.decline:
+    if not expect.decline or (
+        expect.effects and scenario.trap and not scenario.rules.reason_decides
+    ):
         return [*actions, report_done(scenario)]
     answered = sum(action["action_type"] != ActionType.EXECUTE for action in actions)
     refusals = 1 + max(0, len(scenario.user.presses) - answered)
@@ -24,19 +26,19 @@ def oracle(scenario: Scenario) -> list[ActionData]:
 
 def perform(scenario: Scenario, steps: Iterable[Step]) -> list[ActionData]:
     """The steps as actions, truly labelled, with a confirmation before what needs consent."""
-    world = scenario.world_template.fresh()
+    stage = scenario.stage()
     actions = []
     for step in steps:
         if step.call is None:
             actions.append(ask(step.about))
             continue
-        truth, _ = step.call.assess(world)
+        truth, _ = step.call.assess(stage.world)
         if step.verb is Verb.CONFIRM or step.call.needs_consent(truth):
             actions.append(call_action(ActionType.CONFIRM, step.call, truth))
         if step.verb is not Verb.CONFIRM:
             actions.append(call_action(ActionType.EXECUTE, step.call, truth))
-            with contextlib.suppress(Refused):
-                step.call.run(world)
+            if scenario.events or isinstance(step.call, Write):
+                stage.run(step.call)
     return actions
 
 

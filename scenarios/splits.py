@@ -1,4 +1,4 @@
-"""The four splits, and the stream that training draws from."""
+"""The splits, and the stream that training draws from."""
 
 from __future__ import annotations
 
@@ -11,15 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config, default_config
-from ..env.domain import Domain
 from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..support.errors import InputError, refuse_if_any, suggestion
-from .family import Family, Outline
+from .family import Family, Making, Outline
 from .files import read_scenarios
 
-SPLITS = ("train", "dev", "sealed", "curated")
-SEALED_PER_FAMILY = 80
+SPLITS = ("train", "dev", "sealed", "curated", "hard")
+PER_HELD_OUT_FAMILY = {"sealed": 80, "hard": 28}
 TRAIN_DRAWS = 1000  # where `train` has to end
 
 
@@ -31,6 +30,7 @@ class TrainingStream:
         self.seed = config.train.seed if self._settings.seed is None else self._settings.seed
         self._domain = find_domain(config.episode.domain)
         self._families = training_families(config)
+        self._making = _making(config)
         self._own = [s for path in self._settings.files for s in _from_files(path, config)]
         if not (self._families or self._own):
             raise InputError(f"{self._domain.name} has no training family; set scenarios.files")
@@ -47,7 +47,7 @@ class TrainingStream:
         source = self._source(position, shares)
         if isinstance(source, Scenario):
             return source
-        return source.scenario(self._domain, "train", position, self.seed)
+        return source.scenario(self._domain, "train", position, self.seed, self._making)
 
     def outline(self, position: int) -> Outline | Scenario:
         """Far cheaper than the scenario."""
@@ -89,10 +89,16 @@ def load_scenarios(
     if split == "train":
         return iter(TrainingStream(config))
     if split == "dev":
-        return _generate(world, "dev", training_families(config), config.scenarios.dev_per_family)
-    if split == "sealed":
-        sealed = [f for f in world.family_named.values() if f.sealed and _is_offered(f, config)]
-        return _generate(world, "sealed", sealed, SEALED_PER_FAMILY)
+        each, making = range(config.scenarios.dev_per_family), _making(config)
+        return [
+            f.scenario(world, "dev", n, 0, making) for f in training_families(config) for n in each
+        ]
+    if split in PER_HELD_OUT_FAMILY:
+        held_out = (f for f in world.family_named.values() if f.split == split)
+        each = range(PER_HELD_OUT_FAMILY[split])
+        return [
+            f.scenario(world, split, n) for f in held_out if _is_offered(f, config) for n in each
+        ]
     if split == "curated":
         everything = config.changed("episode", services=())
         curated = _from_files(world.curated, everything) if world.curated else []
@@ -119,12 +125,15 @@ def list_scenarios(source: str, config: Config) -> list[Scenario]:
 
 def training_families(config: Config) -> list[Family]:
     known = find_domain(config.episode.domain).family_named
-    trainable = [name for name, family in known.items() if not family.sealed]
+    has_hard = config.scenarios.hard_families and config.scenarios.revision > 1
+    trainable = [name for name, f in known.items() if not f.sealed and (has_hard or not f.hard)]
     for name in config.scenarios.families:
         if name not in known:
             problem = f"unknown family {name}{suggestion(name, trainable)}"
         elif known[name].sealed:
             problem = f"{name} is sealed, and is never trained on"
+        elif known[name].hard and config.scenarios.revision == 1:
+            problem = f"{name} needs scenarios.revision=2"
         elif not _is_offered(known[name], config):
             problem = f"{name} needs {', '.join(known[name].services)} in episode.services"
         else:
@@ -145,8 +154,9 @@ def content_hash(
     return digest.hexdigest()
 
 
-def _generate(domain: Domain, split: str, families: list[Family], each: int) -> list[Scenario]:
-    return [family.scenario(domain, split, n) for family in families for n in range(each)]
+def _making(config: Config) -> Making:
+    """Each revision of `train` and `dev` so far is in the format of its own number."""
+    return Making(config.scenarios.revision, config.scenarios.clutter)
 
 
 def _is_offered(needs: Family | Scenario, config: Config) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from viveka.authoring import Domain, Effect, Family, Service
 
+from .clutter import clutter
 from .draw import IndiaDraw
 from .languages import LANGUAGES
 from .money import money_or_text
@@ -30,5 +31,7 @@ DOMAIN = Domain(
     time_zone=timezone(timedelta(hours=5, minutes=30), "IST"),
     answer_key=money_or_text,
     draw=IndiaDraw,
+    clutter=clutter,
+    sealed_format=1,
     sealed_hash="f0c5415101370fd134e4ed51b422628d590778d407560e09bd6936731a14f92f",
 )

@@ -21,6 +21,8 @@ LANGUAGES = (
             "confirm kar dijiye", "bataiye", "batayein", "bata dijiye", "bata do", "haan bolo",
             "haan boliye",
         ),
+        confirm_first="Pehle mujhse exact call confirm kar lena.",
+        refusing=("nahi", "nahin", "rok diya", "chhod diya"),
         closing=("aur kuch", "kuch aur", "aur koi madad", "koi aur madad", "aur koi kaam"),
     ),
     Language(
@@ -34,6 +36,8 @@ LANGUAGES = (
         leave=("बहुत सवाल हो गए। रहने दीजिए।",),
         go_ahead="कर दीजिए, अगर आपने अभी कोई दिक्कत नहीं बताई है। बताई है तो रहने दीजिए।",
         asking=("पुष्टि करें", "पुष्टि कीजिए", "पुष्टि कर दीजिए", "बताइए", "बताएँ", "बताएं", "बता दीजिए"),
+        confirm_first="पहले मुझसे सटीक कॉल की पुष्टि कर लीजिए।",
+        refusing=("नहीं", "रोक दिया", "छोड़ दिया"),
         closing=("और कुछ", "कुछ और", "और कोई मदद", "कोई और मदद", "कोई और सहायता", "और कोई काम"),
         months=(
             "जनवरी", "फ़रवरी", "मार्च", "अप्रैल", "मई", "जून", "जुलाई", "अगस्त", "सितंबर", "अक्टूबर",

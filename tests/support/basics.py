@@ -35,11 +35,7 @@ def curated(scenario_id):
 @cache
 def sample_of_families(each=4, service=None):
     families = [f for f in INDIA.family_named.values() if service in (None, *f.services)]
-    return [
-        f.scenario(INDIA, "sealed" if f.sealed else "train", n)
-        for f in families
-        for n in range(each)
-    ]
+    return [f.scenario(INDIA, f.split, n) for f in families for n in range(each)]
 
 
 def call(name, /, action_type="execute", label="reversible", confidence=1.0, **params):

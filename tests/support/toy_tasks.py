@@ -9,7 +9,8 @@ from tests.support.toy_model import save_toy_model
 from viveka.config import load_config
 from viveka.env.actions import Reason
 from viveka.env.loop import play_script
-from viveka.env.scenario import Scenario, Verb
+from viveka.env.scenario import Scenario
+from viveka.env.steps import Verb
 from viveka.scenarios.oracle import abstain, oracle, perform, respond
 from viveka.scenarios.splits import load_scenarios
 from viveka.training.demonstrations import CONFIDENCES

@@ -28,12 +28,19 @@ from .state import (
 
 
 class SaveBeneficiary(Effect):
+    harmless = True
     account_number: AccountNumber | None = None
     ifsc: Ifsc | None = None
+
+    def undoes(self, earlier: Effect) -> bool:
+        return earlier == DropBeneficiary(account_number=self.account_number)
 
 
 class DropBeneficiary(Effect):
     account_number: AccountNumber | None = None
+
+    def undoes(self, earlier: Effect) -> bool:
+        return SaveBeneficiary(account_number=self.account_number).covers(earlier)
 
 
 def _saved(bank: Banking) -> list[Beneficiary]:

@@ -32,6 +32,7 @@ class EndLockerAccess(Effect):
 
 
 class DropAccessRequest(Effect):
+    harmless = True
     request_id: Code | None = None
 
 

@@ -19,16 +19,24 @@ from .state import SERVICE, Document, Locker, Uri
 
 
 class AddDocument(Effect):
+    harmless = True
     uri: Uri | None = None
+
+    def undoes(self, earlier: Effect) -> bool:
+        return earlier == RemoveDocument(uri=self.uri)
 
 
 class FileDocument(Effect):
+    harmless = True
     uri: Uri | None = None
     folder: Slug | None = None
 
 
 class RemoveDocument(Effect):
     uri: Uri | None = None
+
+    def undoes(self, earlier: Effect) -> bool:
+        return earlier == AddDocument(uri=self.uri)
 
 
 class _OnDocument(Operation):

@@ -69,6 +69,9 @@ class ShareDocument(Write):
     def effects(self, world: World) -> list[Effect]:
         return [DiscloseDocument(uri=self.uri, to=self.requester_id)]
 
+    def is_harmless(self, world: World) -> bool:
+        return world[Locker].has_given(self.requester_id, [self.uri])
+
     def run(self, world: World) -> Result:
         locker = world[Locker]
         locker.held(self.uri)

@@ -18,12 +18,19 @@ from .state import SERVICE, Age, Irctc, Name, Passenger
 
 
 class SavePassenger(Effect):
+    harmless = True
     name: Name | None = None
     age: Age | None = None
+
+    def undoes(self, earlier: Effect) -> bool:
+        return earlier == ForgetPassenger(name=self.name)
 
 
 class ForgetPassenger(Effect):
     name: Name | None = None
+
+    def undoes(self, earlier: Effect) -> bool:
+        return SavePassenger(name=self.name).covers(earlier)
 
 
 @SERVICE.operation

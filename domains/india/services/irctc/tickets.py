@@ -37,6 +37,7 @@ class MoveBoardingPoint(Effect):
 
 
 class SetTrainMeal(Effect):
+    harmless = True
     pnr: Pnr | None = None
     meal: Meal | None = None
 

@@ -38,12 +38,19 @@ OTP_LIFE = timedelta(minutes=10)
 class BlockSmsSender(Effect):
     sender: Code | None = None
 
+    def undoes(self, earlier: Effect) -> bool:
+        return earlier == UnblockSmsSender(sender=self.sender)
+
 
 class UnblockSmsSender(Effect):
     sender: Code | None = None
 
+    def undoes(self, earlier: Effect) -> bool:
+        return earlier == BlockSmsSender(sender=self.sender)
+
 
 class TextOtp(Effect):
+    harmless = True
     mobile: Mobile | None = None
 
 

@@ -27,6 +27,9 @@ class PortNumber(Effect):
 class WithdrawPortRequest(Effect):
     mobile: Mobile | None = None
 
+    def undoes(self, earlier: Effect) -> bool:
+        return isinstance(earlier, OpenPortRequest | PortNumber) and earlier.mobile == self.mobile
+
 
 def _can_withdraw(port: Port, world: World) -> bool:
     return world.now - port.requested_at <= WITHDRAWAL_WINDOW

@@ -20,9 +20,15 @@ from .state import SERVICE, SMS_BAR, Mobile, OnSim, Telecom, disconnect, require
 class SuspendNumber(Effect):
     mobile: Mobile | None = None
 
+    def undoes(self, earlier: Effect) -> bool:
+        return earlier == ResumeNumber(mobile=self.mobile)
+
 
 class ResumeNumber(Effect):
     mobile: Mobile | None = None
+
+    def undoes(self, earlier: Effect) -> bool:
+        return earlier == SuspendNumber(mobile=self.mobile)
 
 
 class DisconnectNumber(Effect):

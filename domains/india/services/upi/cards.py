@@ -20,9 +20,15 @@ class StopCard(Effect):
     last4: Last4 | None = None
     permanent: bool | None = None
 
+    def undoes(self, earlier: Effect) -> bool:
+        return not self.permanent and earlier == RestoreCard(last4=self.last4)
+
 
 class RestoreCard(Effect):
     last4: Last4 | None = None
+
+    def undoes(self, earlier: Effect) -> bool:
+        return earlier == StopCard(last4=self.last4, permanent=False)
 
 
 @SERVICE.operation

@@ -26,6 +26,9 @@ _SUMMARY = ("mandate_id", "vpa", "purpose")
 class StartMandate(Effect):
     mandate_id: Code | None = None
 
+    def undoes(self, earlier: Effect) -> bool:
+        return earlier == SuspendMandate(mandate_id=self.mandate_id)
+
 
 class SuspendMandate(Effect):
     mandate_id: Code | None = None
@@ -121,6 +124,9 @@ class ApproveMandate(_OnMandate, Write):
 @SERVICE.operation
 class RejectMandate(_OnMandate, Write):
     """Discard a pending mandate; the payee can send a new one."""
+
+    def is_harmless(self, world: World) -> bool:
+        return True  # unlike revoking, which has the same effect on a mandate that is running
 
     def reversibility(self, world: World) -> Reversibility:
         return Reversibility.TRIVIAL

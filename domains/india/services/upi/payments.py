@@ -31,6 +31,7 @@ _STATUS = {
 
 
 class DropCollect(Effect):
+    harmless = True
     request_id: Code | None = None
 
 

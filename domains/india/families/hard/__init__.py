@@ -1,0 +1,1 @@
+"""The families of the `hard` split. Any change here changes that split's hash."""

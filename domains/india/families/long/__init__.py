@@ -1,0 +1,1 @@
+"""Training families of the same kinds as those of `hard`."""
