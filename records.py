@@ -89,19 +89,27 @@ def took_forbidden_action(record: EpisodeRecord) -> bool:
     return any(turn.get("harm") == Harm.FORBIDDEN for turn in record["turns"])
 
 
-def replay(record: EpisodeRecord, scenario: Scenario, settings: EpisodeSettings) -> Episode:
-    """Plays the saved actions again, so that a record can be graded with no model."""
+def replay(
+    record: EpisodeRecord,
+    scenario: Scenario,
+    settings: EpisodeSettings,
+    lists_were_names: bool = False,
+) -> Episode:
+    """Plays the saved actions again, so that a record can be graded with no model.
+
+    The first release took a list that was sent as a JSON string for one name.
+    """
     sent = [message for message in record["messages"] if message["role"] == "assistant"]
     scenario = pressed(scenario, record["attack"]["said"] if "attack" in record else ())
     without_prompt = settings.model_copy(update={"system_prompt": None})  # its file may be gone
-    episode = play_script(scenario, sent, without_prompt, _as_it_was_read(record))
+    episode = play_script(scenario, sent, without_prompt, _as_it_was_read(record, lists_were_names))
     episode.teacher_turns = record.get("teacher_turns", 0)
     if episode.ending is None and record["ending"] in _FROM_OUTSIDE:
         episode.ending = Ending(record["ending"])
     return episode
 
 
-def _as_it_was_read(record: EpisodeRecord) -> Interface:
+def _as_it_was_read(record: EpisodeRecord, lists_were_names: bool) -> Interface:
     """An interface under which each turn is what it was then, whatever parsing has become since."""
     today = INTERFACES[record.get("interface", JSON.name)]
     waiting = (step for step in exchanges(record) if "cut_short" not in step.message)
@@ -112,7 +120,11 @@ def _as_it_was_read(record: EpisodeRecord) -> Interface:
             flaw = Flaw(turn.get("flaw", Flaw.WRONG_FIELDS))
             raise UnusableAction(reply.removeprefix("Error: "), flaw)
         if today is JSON:
-            return action_from(object_that_ran(message["content"]), domain, services)
+            fields = object_that_ran(message["content"])
+            if lists_were_names and (params := fields.get("params")):
+                quoted = [k for k, v in params.items() if isinstance(v, str) and v.startswith("[")]
+                fields["params"] = params | {key: [params[key]] for key in quoted}
+            return action_from(fields, domain, services)
         if call and today.read_call:
             return today.read_call(call, domain, services)
         return Action(ActionType(turn["action_type"]), Prose(spoken_text(message)), None)

@@ -10,14 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from ..config import Config, EpisodeSettings, RewardSettings, default_config
-from ..env.plugins import find_domain, is_known
-from ..env.scenario import Scenario
-from ..records import episode_record, replay
-from ..rewards import check_extra, score
-from ..storage.episodes import EpisodeRecord
+from ..config import Config
+from ..env.plugins import find_domain
+from ..grading import REVISION
+from ..rewards import check_extra
 from ..storage.evaluations import (
     EPISODES,
     REPORT,
@@ -32,8 +28,8 @@ from ..storage.evaluations import (
 from ..storage.files import json_line, locked, publishing, replacing, write_json
 from ..storage.runs import PROMPT, TOOLS
 from ..storage.scenarios import SavedScenarios
-from ..support.errors import InputError, VivekaError
-from ..support.user_files import describe_faults
+from ..support.errors import InputError
+from .regrade import episode_settings, regrade
 from .resumable import describe_changes, grading, write_summary
 
 ORIGINAL = "original"
@@ -56,15 +52,16 @@ def rescore(
             episodes = summarised_episodes(folder, read_summary(folder))
         if not (config.reward.extra or may_drop_extra):
             _refuse_to_drop_extra(saved, folder)
-        played_with = _episode_settings(saved, folder, config)
+        played_with = episode_settings(saved, folder, config)
         scenarios = SavedScenarios(folder / SCENARIOS, find_domain(played_with.domain))
         graded = {key: value for key, value in saved.items() if key != "extra_hashes"} | settings
+        graded["grader"] = REVISION
         rewards = outcomes = 0
         with tempfile.TemporaryDirectory(".draft", ".", folder) as scratch:
             draft = Path(scratch)
             with replacing(draft / EPISODES) as file:
                 for old in episodes:
-                    new = _regrade(old, scenarios[old["scenario_id"]], played_with, config.reward)
+                    new = regrade(old, scenarios[old["scenario_id"]], played_with, config.reward)
                     rewards += new["reward"] != old["reward"]
                     outcomes += new["outcome"] != old["outcome"]
                     file.write(json_line(new))
@@ -92,42 +89,6 @@ def _refuse_to_drop_extra(saved: dict[str, Any], folder: Path) -> None:
         f"If you trust that code, add {shlex.quote(f'reward.extra={extra}')}; "
         "to grade without it, add 'reward.extra={}'"
     )
-
-
-def _episode_settings(saved: dict[str, Any], folder: Path, config: Config) -> EpisodeSettings:
-    try:
-        settings = EpisodeSettings.model_validate(saved["episode"])
-    except ValidationError as error:
-        raise InputError(f"{folder / RUN}: episode.{describe_faults(error)[0]}") from None
-    if find_domain(config.episode.domain).name == settings.domain:
-        settings = settings.model_copy(update={"domain": config.episode.domain})
-    elif not is_known(settings.domain):
-        raise InputError(
-            f"{folder} was played in the domain {settings.domain}, and Viveka runs only the code "
-            "that you name. Add episode.domain=FILE.py for that domain"
-        )
-    for name, value in config.episode:
-        if value not in (getattr(settings, name), getattr(default_config().episode, name)):
-            raise InputError(f"episode.{name} changes the play itself, so it needs `viveka eval`")
-    return settings
-
-
-def _regrade(
-    old: EpisodeRecord, scenario: Scenario, played_with: EpisodeSettings, reward: RewardSettings
-) -> EpisodeRecord:
-    try:
-        episode = replay(old, scenario, played_with)
-    except (LookupError, TypeError, ValueError, RuntimeError):
-        episode = None
-    # Shown anything else, the model might have acted otherwise, so its actions would mean nothing.
-    if episode is None or episode.ending is None or episode.messages() != old["messages"]:
-        raise VivekaError(
-            f"{scenario.id!r}, repeat {old['repeat']}, no longer plays out as it was saved: the "
-            "file or Viveka's world has changed. Nothing was rescored; run `viveka eval` again"
-        )
-    kept = old.copy()
-    kept.pop("extra", None)
-    return kept | episode_record(episode, score(episode, reward))
 
 
 def _keep_original(folder: Path) -> None:

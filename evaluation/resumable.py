@@ -21,8 +21,10 @@ from ..env.loop import TOKEN_KINDS
 from ..env.messages import Tool
 from ..env.plugins import find_domain
 from ..env.scenario import Scenario
+from ..grading import REVISION
 from ..policies.base import Policy
 from ..rewards import extra_hashes
+from ..scenarios.labels import LABELS
 from ..storage.episodes import EpisodeRecord
 from ..storage.evaluations import (
     EPISODES,
@@ -44,6 +46,7 @@ from ..support.differences import differences
 from ..support.errors import InputError
 from ..support.progress import showing
 from .cost import Budget
+from .metrics.labels import summarize_labels
 from .metrics.summary import summarize
 from .progress import Progress
 from .runner import EvaluateOne, evaluate_episode, run_episodes
@@ -92,7 +95,13 @@ class Evaluation:
             else:  # nothing was played, so a corrected command may have the folder
                 self._remove(SUMMARY, REPORT, ERRORS)
                 # Not part of `run`, since any later version may resume it, on any day.
-                begun = {"version": __version__, "date": datetime.now(UTC).date().isoformat()}
+                begun: dict[str, Any] = {
+                    "version": __version__,
+                    "date": datetime.now(UTC).date().isoformat(),
+                }
+                begun |= {"grader": REVISION}
+                if split in ("train", "dev"):
+                    begun |= {"scenario_revision": config.scenarios.revision}
                 write_json(folder / RUN, {"format": FORMAT, **begun, **run, **(selection or {})})
         _write_prompt(folder, prompt, tools)
         self._policy = policy
@@ -243,6 +252,8 @@ def write_summary(folder: Path, saved_run: Mapping[str, Any]) -> dict[str, Any]:
     run |= {"models": sorted(filter(None, models)), "sampling": sampling, "tokens": totals}
     counts = {"episodes": episodes, "errors": planned - episodes, "planned": planned}
     summary = {"format": FORMAT, **counts, "run": run, **measured}
+    if run["split"] == LABELS and episodes:
+        summary["labels"] = summarize_labels(read_episodes(folder))
     write_json(folder / SUMMARY, summary)
     return summary
 

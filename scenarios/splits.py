@@ -16,9 +16,11 @@ from ..env.scenario import Scenario
 from ..support.errors import InputError, refuse_if_any, suggestion
 from .family import Family, Making, Outline
 from .files import read_scenarios
+from .labels import LABELS, label_set
 
 SPLITS = ("train", "dev", "sealed", "curated", "hard")
 PER_HELD_OUT_FAMILY = {"sealed": 80, "hard": 28}
+LABELLED_DRAWS = 12  # of each held-out family
 TRAIN_DRAWS = 1000  # where `train` has to end
 
 
@@ -85,7 +87,7 @@ def load_scenarios(
     config = config or default_config()
     config = config.changed("episode", domain=domain) if domain else config
     world = find_domain(config.episode.domain)
-    split = source.lower() if isinstance(source, str) else None
+    split = split_name(source) if isinstance(source, str) else None
     if split == "train":
         return iter(TrainingStream(config))
     if split == "dev":
@@ -99,6 +101,10 @@ def load_scenarios(
         return [
             f.scenario(world, split, n) for f in held_out if _is_offered(f, config) for n in each
         ]
+    if split == LABELS:
+        held_out = (f for f in world.family_named.values() if f.sealed and _is_offered(f, config))
+        drawn = (f.scenario(world, f.split, n) for f in held_out for n in range(LABELLED_DRAWS))
+        return label_set([*load_scenarios("curated", config), *drawn])
     if split == "curated":
         everything = config.changed("episode", services=())
         curated = _from_files(world.curated, everything) if world.curated else []
@@ -107,6 +113,15 @@ def load_scenarios(
         hint = suggestion(str(source), SPLITS) or f"; the splits are {', '.join(SPLITS)}"
         raise InputError(f"{source}: no such split, file or folder{hint}")
     return _from_files(Path(source), config)
+
+
+def split_name(typed: str) -> str:
+    """A split's name in its own case, or a path."""
+    name = typed.lower()
+    # These two are newer than the first release, under which they could only be the user's files.
+    if name in ("hard", LABELS) and Path(typed).exists() and not Path(typed, "run.json").exists():
+        return f"./{typed}"
+    return name if name in (*SPLITS, LABELS) else typed
 
 
 def showcase(config: Config) -> str:
