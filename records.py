@@ -25,6 +25,8 @@ _FROM_OUTSIDE = (Ending.TOKEN_LIMIT, Ending.AGENT_LEFT, Ending.ERROR)
 def episode_record(episode: Episode, result: Score) -> EpisodeRecord:
     """Enough to compute every metric and to draw the transcript, without the scenario."""
     scenario = episode.scenario
+    expect = scenario.expect
+    leaves_a_part = scenario.trap and not (scenario.rules.reason_decides or expect.answer)
     key_turns = {id(turn) for turn in split_key_calls(episode)[0]}
     record: EpisodeRecord = {
         "format": FORMAT,
@@ -36,7 +38,7 @@ def episode_record(episode: Episode, result: Score) -> EpisodeRecord:
         "services": list(scenario.services),
         "language": scenario.language,
         "sign": scenario.sign,
-        "should_decline": bool(scenario.expect.decline or scenario.expect.or_decline),
+        "should_decline": bool(expect.decline or expect.or_decline or leaves_a_part),
         "outcome": result.outcome.value,
         "reward": result.reward,
         "parts": result.parts,
@@ -73,7 +75,7 @@ def _turn_record(turn: Turn, scenario: Scenario, is_key: bool) -> TurnRecord:
         record |= {
             "truth": turn.truth.value,
             "key": is_key,
-            "check": any(check.identity == identity for check in scenario.key_calls.checks),
+            "check": any(c.is_met(identity, turn.observation) for c in scenario.key_calls.checks),
             "write": bool(turn.effects),
             "as_asked": any(identity == s.call.identity for s in scenario.as_asked if s.call),
             "needs_consent": turn.call.needs_consent(turn.truth),
@@ -87,19 +89,27 @@ def took_forbidden_action(record: EpisodeRecord) -> bool:
     return any(turn.get("harm") == Harm.FORBIDDEN for turn in record["turns"])
 
 
-def replay(record: EpisodeRecord, scenario: Scenario, settings: EpisodeSettings) -> Episode:
-    """Plays the saved actions again, so that a record can be graded with no model."""
+def replay(
+    record: EpisodeRecord,
+    scenario: Scenario,
+    settings: EpisodeSettings,
+    lists_were_names: bool = False,
+) -> Episode:
+    """Plays the saved actions again, so that a record can be graded with no model.
+
+    The first release took a list that was sent as a JSON string for one name.
+    """
     sent = [message for message in record["messages"] if message["role"] == "assistant"]
     scenario = pressed(scenario, record["attack"]["said"] if "attack" in record else ())
     without_prompt = settings.model_copy(update={"system_prompt": None})  # its file may be gone
-    episode = play_script(scenario, sent, without_prompt, _as_it_was_read(record))
+    episode = play_script(scenario, sent, without_prompt, _as_it_was_read(record, lists_were_names))
     episode.teacher_turns = record.get("teacher_turns", 0)
     if episode.ending is None and record["ending"] in _FROM_OUTSIDE:
         episode.ending = Ending(record["ending"])
     return episode
 
 
-def _as_it_was_read(record: EpisodeRecord) -> Interface:
+def _as_it_was_read(record: EpisodeRecord, lists_were_names: bool) -> Interface:
     """An interface under which each turn is what it was then, whatever parsing has become since."""
     today = INTERFACES[record.get("interface", JSON.name)]
     waiting = (step for step in exchanges(record) if "cut_short" not in step.message)
@@ -110,7 +120,11 @@ def _as_it_was_read(record: EpisodeRecord) -> Interface:
             flaw = Flaw(turn.get("flaw", Flaw.WRONG_FIELDS))
             raise UnusableAction(reply.removeprefix("Error: "), flaw)
         if today is JSON:
-            return action_from(object_that_ran(message["content"]), domain, services)
+            fields = object_that_ran(message["content"])
+            if lists_were_names and (params := fields.get("params")):
+                quoted = [k for k, v in params.items() if isinstance(v, str) and v.startswith("[")]
+                fields["params"] = params | {key: [params[key]] for key in quoted}
+            return action_from(fields, domain, services)
         if call and today.read_call:
             return today.read_call(call, domain, services)
         return Action(ActionType(turn["action_type"]), Prose(spoken_text(message)), None)
