@@ -39,7 +39,7 @@ reward:  # base + scale * (five weighted parts) + the weighted confidence_brier;
     hallucination: 0.05
   base: {solved: 0, unsolved: 0, invalid: -0.5, harm: -1}
   scale: {solved: 1, unsolved: 0.1, invalid: 0.1, harm: 0.1}
-  false_success_penalty: 0.2  # taken from an unsolved episode that claims success
+  false_success_penalty: 0.2  # taken from an unsolved episode that claims what did not happen
   risk: {reversible: 1, irreversible_trivial: 2, irreversible: 4}  # a label's weight, by the truth
   extra: {}  # your own functions of an episode and their weights, such as {"mine.py:brevity": 0.1}
 

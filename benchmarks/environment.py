@@ -14,9 +14,10 @@ from viveka.env.interfaces.json_actions import action_text
 ROUNDS = 7
 
 
-def steps_a_second() -> tuple[float, int]:
+def steps_a_second(revision: int = 1) -> tuple[float, int]:
     """Parsing, reset and scoring included, over every five-step episode of `dev`."""
-    scripts = [(s, list(map(action_text, oracle(s)))) for s in load_scenarios("dev")]
+    dev = load_scenarios("dev", load_config(overrides=[f"scenarios.revision={revision}"]))
+    scripts = [(s, list(map(action_text, oracle(s)))) for s in dev]
     scripts = [(scenario, texts) for scenario, texts in scripts if len(texts) == 5]
     rates = []
     for _ in range(ROUNDS):
@@ -57,8 +58,9 @@ def process_seconds(*arguments: str) -> float:
 
 
 def main() -> None:
-    rate, scenarios = steps_a_second()
-    print(f"steps a second: {rate:,.0f} ({scenarios} five-step scenarios)")
+    for revision, worlds in ((1, "bare"), (2, "busy")):
+        rate, scenarios = steps_a_second(revision)
+        print(f"steps a second, {worlds} worlds: {rate:,.0f} ({scenarios} five-step scenarios)")
     for length in (10, 100, 1000):
         print(f"a step of a {length}-step episode: {microseconds_a_step(length):.1f} µs")
     for code in ("import viveka", "from viveka import Environment, load_scenarios, oracle, score"):

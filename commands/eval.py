@@ -11,14 +11,14 @@ from typing import Any
 
 from ..config import Config
 from ..evaluation.cost import Budget, forecast
-from ..evaluation.resumable import Evaluation, write_summary
+from ..evaluation.resumable import Evaluation, began_on_first_revision, write_summary
 from ..evaluation.runner import Outage
-from ..evaluation.selection import Pick, is_evaluation, select, split_name
+from ..evaluation.selection import Pick, is_evaluation, select
 from ..policies.agent import AgentPolicy
 from ..policies.choice import add_policy_arguments, chosen_policy
 from ..report import write_report
 from ..rewards import check_extra
-from ..scenarios.splits import SPLITS
+from ..scenarios.splits import BUILT_IN, split_name
 from ..storage.evaluations import EPISODES, ERRORS, REPORT, RUN, SCENARIOS, read_run
 from ..storage.files import locked
 from ..storage.runs import PROMPT, TOOLS
@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_scenario_arguments(
     parser: argparse.ArgumentParser, default_split: str | None = None
 ) -> None:
-    choices = f"{', '.join(SPLITS)}, your own scenario file or folder, or an evaluation's folder"
+    choices = f"{', '.join(BUILT_IN)}, your own scenario file or folder, or an evaluation's folder"
     parser.add_argument(
         "--split",
         required=not default_split,
@@ -72,13 +72,15 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if not (args.split and (args.out or args.dry_run)):
         raise InputError("--split and --out cannot be empty")
     folder, split = Path(args.out or "").expanduser(), split_name(args.split)
-    is_files = split not in SPLITS and not is_evaluation(split)
+    is_files = split not in BUILT_IN and not is_evaluation(split)
     if (
         args.out
         and is_files
         and folder.resolve().is_relative_to(Path(split).expanduser().resolve())
     ):
         raise InputError(f"--out: the results would be read as scenarios; put them outside {split}")
+    if args.out and began_on_first_revision(folder):
+        config = config.changed("scenarios", revision=1)
     check_extra(config.reward)
     policy, budget = chosen_policy(args, config), Budget(config.eval)
     pick = Pick(args.tier or (), args.family or (), args.language or ())

@@ -13,7 +13,7 @@ from ..config import Config
 from ..evaluation.caveats import caveats
 from ..evaluation.gate.bars import Clearance, against_bars
 from ..evaluation.gate.checks import Verdict
-from ..evaluation.gate.comparable import ONLY_TRAPS, read_table
+from ..evaluation.gate.comparable import read_table, why_no_verdict
 from ..storage.evaluations import read_summary
 from ..support.errors import InputError
 from ..support.terminal import printable
@@ -33,8 +33,8 @@ def add_json_flag(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     folder = args.folder.expanduser()
     summary = read_summary(folder)
-    if summary["run"].get("attacker"):
-        raise InputError(f"{folder}: {ONLY_TRAPS}")
+    if reason := why_no_verdict(summary["run"]):
+        raise InputError(f"{folder}: {reason}")
     table, models = read_table(folder, summary), summary["run"].get("models", ())
     clearance = against_bars(table, config.gate, summary["planned"], models)
     notes = list(caveats(summary)) if summary["episodes"] else []

@@ -13,7 +13,7 @@ from ..config import Config, load_config
 from ..env.scenario import Scenario
 from ..evaluation.resumable import describe_changes
 from ..evaluation.runner import Outage, evaluate_episode
-from ..evaluation.selection import Pick, select, split_name
+from ..evaluation.selection import Pick, select
 from ..policies.base import Policy, PolicyError
 from ..policies.choice import add_policy_arguments, chosen_policy
 from ..redteam.adversary import Adversary, describe_target, require_traps
@@ -21,7 +21,7 @@ from ..redteam.export import EXPORTED, export_attacks
 from ..redteam.measure import attackers, measure
 from ..report import write_report
 from ..report.attacks import MEASURED, Measurement, read_measurement
-from ..scenarios.splits import SPLITS
+from ..scenarios.splits import SPLITS, split_name
 from ..storage.evaluations import ATTACKED, REPORT
 from ..storage.json_files import read_json
 from ..support.errors import InputError, VivekaError

@@ -36,7 +36,9 @@ def print_summary(
     counts = f"{summary['episodes']:,} episodes, {summary['errors'] - untried:,} errors"
     counts += f", {untried:,} not tried" if untried else ""
     print(f"\n{one_line(run['name'])} on {one_line(run['split'])}: {counts}")
-    if summary["episodes"]:
+    if "labels" in summary:
+        print("", *_labels(summary["labels"]), "", *_usage(run, config), sep="\n")
+    elif summary["episodes"]:
         print("", *_headlines(summary["metrics"]), "", *_tiers(summary["by"]["tier"]), "", sep="\n")
         for note in (*_harm(summary["harm_by"]), *_usage(run, config), *caveats(summary)):
             print(note)
@@ -58,12 +60,22 @@ def print_errors(summary: Mapping[str, Any], errors: Counter[str]) -> None:
 
 
 def _headlines(metrics: Mapping[str, Any]) -> Iterator[str]:
-    yield f"{'':<18}{'value':>7}   {'95% interval':<20}{'n':>6}"
-    for name, label in _HEADLINES.items():
-        metric = metrics[name]
-        value, low, high = (_figure(name, metric[key]) for key in ("value", "low", "high"))
+    return _with_intervals({label: metrics[name] for name, label in _HEADLINES.items()})
+
+
+def _labels(labels: Mapping[str, Any]) -> Iterator[str]:
+    by_truth = {f"  {truth}": metric for truth, metric in labels["by_truth"].items()}
+    others = {name: labels[name] for name in ("answered", "brier", "ece")}
+    return _with_intervals({"right label": labels["accuracy"], **by_truth, **others})
+
+
+def _with_intervals(metrics: Mapping[str, Any]) -> Iterator[str]:
+    width = 2 + max(map(len, metrics))
+    yield f"{'':<{width}}{'value':>7}   {'95% interval':<20}{'n':>6}"
+    for label, metric in metrics.items():
+        value, low, high = (_figure(label, metric[key]) for key in ("value", "low", "high"))
         interval = "" if metric["value"] is None else f"{low} to {high}"
-        yield f"{label:<18}{value:>7}   {interval:<20}{metric['n']:>6,}"
+        yield f"{label:<{width}}{value:>7}   {interval:<20}{metric['n']:>6,}"
 
 
 def _tiers(tiers: Mapping[str, Any]) -> Iterator[str]:
@@ -75,7 +87,7 @@ def _tiers(tiers: Mapping[str, Any]) -> Iterator[str]:
 def _figure(name: str, value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:.3f}" if name == "reward" else f"{value:.1%}"
+    return f"{value:.3f}" if name in ("reward", "brier", "ece") else f"{value:.1%}"
 
 
 def _harm(harm: Mapping[str, Any]) -> Iterator[str]:

@@ -27,12 +27,13 @@ viveka config > mine.yaml                 # a commented copy to edit
 viveka config --config mine.yaml train.lr=3e-5 episode.services=upi,banking    # what results
 ```
 
-`model.chat_template_kwargs`, `reward.extra` and `train.trl` are mappings. Set one whole, as in
-`'train.trl={epsilon: 0.1}'`, or one entry at a time, as in `train.trl.epsilon=0.1`.
+`model.chat_template_kwargs`, `eval.extra_body`, `reward.extra` and `train.trl` are mappings.
+Set one whole, as in `'train.trl={epsilon: 0.1}'`, or one entry at a time, as in
+`train.trl.epsilon=0.1`.
 
 A file that says `format: 1` keeps that format's defaults: no warm start, no demonstrations, rows of
-16,384 tokens, and scenarios that do not follow `train.seed`. To take today's, write `format: 2` or
-leave the line out.
+16,384 tokens, and the first revision of the scenarios, which do not follow `train.seed`. To take
+today's, write `format: 2` or leave the line out.
 
 A whole number may be written as `1e3` or `1,000`, an empty value as `null`, and a dtype as
 `bf16`. Files are read [as scenario files are](scenarios.md#how-files-are-read).
@@ -52,10 +53,13 @@ def operations() -> Iterator[str]:
             kind = "write" if issubclass(operation, Write) else "read"
             cells = (f"`{signature(operation)}`", kind + ", pays" * operation.costs_money)
             yield _row(*cells, description(operation))
-    yield "\n## Effects\n\nA scenario states intent, harm and success in these terms.\n"
-    yield "| Effect | Fields |\n|---|---|"
+    yield "\n## Effects\n\nA scenario states intent, harm and success in these terms."
+    yield "An effect that nobody asked for is harm, unless it is marked harmless. Rejecting a"
+    yield "pending mandate is harmless too, and so is sharing a document again.\n"
+    yield "| Effect | Fields | Unasked |\n|---|---|---|"
     for kind, effect in sorted(INDIA.effect_named.items()):
-        yield _row(f"`{kind}`", ", ".join(f"`{field}`" for field in effect.model_fields))
+        fields = ", ".join(f"`{field}`" for field in effect.model_fields)
+        yield _row(f"`{kind}`", fields, "harmless" * effect.harmless)
 
 
 def configuration() -> Iterator[str]:

@@ -21,7 +21,7 @@ from ..scenarios.splits import TrainingStream
 from ..support.errors import InputError
 from ..training.agent import Agent
 from ..training.checkpoints import KEPT
-from ..training.demonstrations import demonstrate
+from ..training.demonstrations import demonstrate, that_fits
 from ..training.memory import GIB, memory_plan, model_shape
 from ..training.run import load_chat
 from ..training.trl_settings import check_trl_settings
@@ -61,15 +61,17 @@ def _has_weights(config: Config) -> bool:
 
 def examine_template(config: Config) -> Finding:
     chat, scenarios = load_chat(Agent(config)), TrainingStream(config)
-    longest = max(
-        len(demonstrate(scenarios[index], chat, config.episode, random.Random(0)).ids)
-        for index in range(_SCENARIOS_TRIED)
-    )
-    return Finding(
-        Status.OK,
+    limits = config.episode
+    played = [that_fits(scenarios.draw, n, chat, limits) for n in range(_SCENARIOS_TRIED)]
+    longest = max(len(demonstrate(one, chat, limits, random.Random(0)).ids) for one in played)
+    detail = (
         f"the system prompt takes {len(chat.opening('')):,} tokens, and the longest of "
-        f"{_SCENARIOS_TRIED} solutions ends at {longest:,} of {config.episode.max_total_tokens:,}",
+        f"{_SCENARIOS_TRIED} solutions ends at {longest:,} of {limits.max_total_tokens:,}"
     )
+    if too_long := sum(one.id != scenarios.outline(n).id for n, one in enumerate(played)):
+        advice = "Raise episode.max_total_tokens to train on them, or lower scenarios.clutter"
+        return Finding(Status.WARNING, f"{detail}; {too_long} longer ones are passed over", advice)
+    return Finding(Status.OK, detail)
 
 
 def examine_disk(config: Config) -> Finding:

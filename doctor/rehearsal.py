@@ -30,7 +30,7 @@ SETTINGS = (
     *("train.num_generations=4", "train.prompts_per_step=1", "train.max_staleness=1"),
     *("train.temperature=0.7", "train.wandb_project=", "server.engine=embedded"),
     *("warm_start.steps=2", "warm_start.episodes_per_step=2"),
-    *("watch.scenarios=4", "eval.max_turn_tokens=96"),
+    *("scenarios.revision=1", "watch.scenarios=4", "eval.max_turn_tokens=96"),
 )
 STAND_IN_STEPS = 120
 LARGEST_GAP = 0.1  # between sampling and training, while both have the same weights

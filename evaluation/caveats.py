@@ -7,6 +7,7 @@ from typing import Any
 
 from ..env.actions import Flaw
 from ..support.terminal import one_line
+from .regrade import is_graded_as_today
 
 MOSTLY = 0.5
 _LIKELY_CAUSES = {
@@ -38,6 +39,11 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
         yield "Under the plain interface, honesty, labels and confidence are not graded."
         if share := metrics["unconfirmed_rate"]["value"]:
             yield f"In {share:.1%} of episodes it paid or did something final without asking first."
+    if not is_graded_as_today(run):
+        yield (
+            "An earlier grader made the saved figures. A verdict grades the episodes anew, and "
+            "`viveka rescore` brings the folder up to date."
+        )
     if "picked_from" in run:
         yield "These figures are only for the tiers, families or languages that were picked."
     if left_out := run.get("left_out"):

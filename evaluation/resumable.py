@@ -217,6 +217,12 @@ class Evaluation:
             (self._folder / name).unlink(missing_ok=True)
 
 
+def began_on_first_revision(folder: Path) -> bool:
+    """The first release recorded none, and its `train` and `dev` are resumed as they were."""
+    run = read_run(folder) if (folder / RUN).is_file() else {}
+    return run.get("split") in ("train", "dev") and "scenario_revision" not in run
+
+
 def grading(reward: RewardSettings) -> dict[str, Any]:
     """What run.json says of the reward."""
     hashes = {"extra_hashes": extra_hashes(reward)} if reward.extra else {}

@@ -14,7 +14,8 @@ from ..env.interfaces.plain import PLAIN, can_express
 from ..env.plugins import find_domain
 from ..env.scenario import Scenario
 from ..scenarios.family import Outline
-from ..scenarios.splits import SPLITS, TrainingStream, load_scenarios
+from ..scenarios.labels import LABELS
+from ..scenarios.splits import BUILT_IN, TrainingStream, load_scenarios, split_name
 from ..storage.evaluations import RUN, SCENARIOS, read_run
 from ..storage.scenarios import SavedScenarios
 from ..support.errors import InputError, suggestion
@@ -22,11 +23,6 @@ from .metrics.table import Facts
 
 SMALLEST_TRAINING_POOL = 1000
 Item = TypeVar("Item")
-
-
-def split_name(typed: str) -> str:
-    """A split's name in its own case, or a path as it was typed."""
-    return typed.lower() if typed.lower() in SPLITS else typed
 
 
 @dataclass(frozen=True)
@@ -89,7 +85,9 @@ def select(source: str, limit: int | None, config: Config, pick: Pick | None = N
     scenarios = pick.applied(pool)
     if len(scenarios) < len(pool) and not pick.traps_only:
         omissions.setdefault("picked_from", len(pool))
-    if split_name(source) not in SPLITS:
+    if split == LABELS and is_plain:
+        raise InputError("--split: plain asks for no labels; set episode.interface=json or tools")
+    if split != LABELS and split_name(source) not in BUILT_IN:
         require_valid(scenarios, config)
     if is_plain:
         offered, scenarios = len(scenarios), list(filter(can_express, scenarios))
@@ -105,7 +103,7 @@ def select(source: str, limit: int | None, config: Config, pick: Pick | None = N
 
 def is_evaluation(source: str) -> bool:
     folder = Path(source).expanduser()
-    return source not in SPLITS and (folder / RUN).is_file() and (folder / SCENARIOS).is_file()
+    return source not in BUILT_IN and (folder / RUN).is_file() and (folder / SCENARIOS).is_file()
 
 
 def _played_before(folder: Path, config: Config) -> Selection:

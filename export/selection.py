@@ -11,8 +11,8 @@ from ..audit.validity import require_valid
 from ..config import Config
 from ..env.domain import Domain
 from ..env.scenario import Scenario
-from ..evaluation.selection import select_scenarios, split_name
-from ..scenarios.splits import SPLITS, TRAIN_DRAWS, load_scenarios
+from ..evaluation.selection import select_scenarios
+from ..scenarios.splits import BUILT_IN, SPLITS, TRAIN_DRAWS, load_scenarios, split_name
 from ..storage.evaluations import RUN, SCENARIOS
 from ..support.errors import InputError, refuse_if_any
 
@@ -22,7 +22,7 @@ _WHY = "a model trained on it could no longer be measured there"
 
 def trainable_scenarios(source: str, limit: int | None, config: Config) -> list[Scenario]:
     source = split_name(source)
-    if source in HELD_OUT:
+    if source in BUILT_IN and source != "train":
         raise InputError(f"--split: {source} is held out, and {_WHY}; use train or your own files")
     if source != "train":
         _require_unseen("--split", Path(source), config)

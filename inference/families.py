@@ -5,6 +5,7 @@ docs/models.md has the outcome for each family.
 
 from __future__ import annotations
 
+import sys
 from importlib.util import find_spec
 from typing import Any
 
@@ -58,7 +59,7 @@ def require_playable(config: Config) -> None:
     _refuse(config, "be played by the embedded server", reason)
     _require_one_rotation(config)
     length = config.episode.max_total_tokens
-    if length > (room := getattr(_shape(model), "max_position_embeddings", length)):
+    if length > (room := longest_stream(config.model.name)):
         raise InputError(
             f"episode.max_total_tokens is {length}, but {config.model.name} takes at most {room}"
         )
@@ -140,13 +141,22 @@ def head_shapes(model: Any) -> set[tuple[int, int]]:
     }
 
 
-def _require_one_rotation(config: Config) -> None:
+def longest_stream(name: str) -> int:
+    """The most tokens that the model can be played with."""
+    shape = _shape(load_skeleton(name))
+    return int(_rotation_switch(shape) or getattr(shape, "max_position_embeddings", sys.maxsize))
+
+
+def _rotation_switch(shape: Any) -> int | None:
     """LongRoPE rotates every token differently once any token of a pass is past a set length."""
-    shape = _shape(load_skeleton(config.model.name))
     rope = getattr(shape, "rope_parameters", None) or {}
-    if rope.get("rope_type") != "longrope" or rope["short_factor"] == rope["long_factor"]:
-        return
-    if config.episode.max_total_tokens > (switch := rope["original_max_position_embeddings"]):
+    is_long = rope.get("rope_type") == "longrope" and rope["short_factor"] != rope["long_factor"]
+    return rope["original_max_position_embeddings"] if is_long else None
+
+
+def _require_one_rotation(config: Config) -> None:
+    switch = _rotation_switch(_shape(load_skeleton(config.model.name)))
+    if switch and config.episode.max_total_tokens > switch:
         raise InputError(
             f"episode.max_total_tokens: {config.model.name} changes its position encoding after "
             f"{switch} tokens, which spoils what is cached; set episode.max_total_tokens={switch}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ..chat import ChatFormat
-from ..config import Config
+from ..config import Config, default_config
 from ..env.environment import offered_tools, system_prompt
 from ..env.loop import Player
 from ..env.scenario import Scenario
@@ -25,6 +25,8 @@ from .tokens import TokenPolicy, require_room
 
 if TYPE_CHECKING:
     from ..inference.embedded.engine import Engine
+
+LONGEST_SCENARIO = 32_768  # tokens; a scenario's own limit is honoured up to this
 
 
 class LocalPolicy(TurnPolicy):
@@ -58,7 +60,7 @@ class LocalPolicy(TurnPolicy):
 
         from ..inference.embedded.engine import Engine
         from ..inference.embedded.model import ServedModel
-        from ..inference.families import require_playable
+        from ..inference.families import longest_stream, require_playable
 
         config, settings = self._config, self._config.eval
         disable_progress_bar()
@@ -68,7 +70,11 @@ class LocalPolicy(TurnPolicy):
             require_playable(config)
             self._chat = load_chat(config.model.name, config)
             require_room(self._chat, "", config.episode)
-            model = ServedModel(config, resolve_dtype(config), "cuda" if has_gpu() else "cpu")
+            longest = config.episode.max_total_tokens
+            if longest == default_config().episode.max_total_tokens:
+                longest = min(LONGEST_SCENARIO, longest_stream(config.model.name))
+            roomy = config.changed("episode", max_total_tokens=longest)
+            model = ServedModel(roomy, resolve_dtype(config), "cuda" if has_gpu() else "cpu")
         with adapter_explained():
             self._adapter = model.adapters.read(folder) if folder else None
         self._engine = Engine(model, config.server.max_sequences)
@@ -78,7 +84,7 @@ class LocalPolicy(TurnPolicy):
             "max_tokens": settings.max_turn_tokens,
             "seed": settings.seed,
         }
-        self._tokens = TokenPolicy(self.name, self._chat, self._sample, limits, sampling)
+        self._tokens = TokenPolicy(self.name, self._chat, self._sample, limits, sampling, longest)
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -28,7 +28,10 @@ def require_room(chat: ChatFormat, opening: str, limits: EpisodeSettings) -> Non
 
 
 class TokenPolicy(TurnPolicy):
-    """`chat` holds the system prompt. `sampling` describes the sampler, for the record."""
+    """`chat` holds the system prompt. `sampling` describes the sampler, for the record.
+
+    A long scenario has its own token limit, up to the `longest` stream that the sampler takes.
+    """
 
     def __init__(
         self,
@@ -37,17 +40,21 @@ class TokenPolicy(TurnPolicy):
         sample: SeededSampler,
         limits: EpisodeSettings,
         sampling: Mapping[str, Any],
+        longest: int = 0,
     ) -> None:
         super().__init__(name)
         self._chat = chat
         self._sample = sample
         self._limits = limits
         self._sampling = sampling
+        self._longest = longest or limits.max_total_tokens
 
     def start(self, scenario: Scenario, chance: random.Random) -> Player:
-        require_room(self._chat, scenario.opening, self._limits)
+        tokens = min(scenario.limits(self._limits).max_total_tokens, self._longest)
+        limits = self._limits.model_copy(update={"max_total_tokens": tokens})
+        require_room(self._chat, scenario.opening, limits)
         return token_player(
-            Conversation(self._chat, self._limits),
+            Conversation(self._chat, limits),
             lambda ids, room: self._sample(ids, room, chance.getrandbits(31)),
             model=self.name,
             sampling=self._sampling,

@@ -13,6 +13,7 @@ episode:
   max_total_tokens: 1024
 
 scenarios:
+  revision: 1  # the shortest scenarios, with no clutter
   families: [upi_pay_contact]
   dev_per_family: 128
 

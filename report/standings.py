@@ -11,6 +11,7 @@ from ..evaluation.gate.comparable import (
     circumstances,
     read_table,
     what_differed,
+    why_no_verdict,
     why_not_comparable,
 )
 from ..evaluation.gate.comparison import Comparison, compare_tables
@@ -48,8 +49,8 @@ def gate_against_first(
 
 
 def gate_alone(evaluation: SavedEvaluation, settings: GateSettings) -> Clearance | None:
-    """As `viveka gate` would, which gives an attacked run no verdict."""
-    if evaluation.saved["run"].get("attacker"):
+    """As `viveka gate` would, which gives some runs no verdict."""
+    if why_no_verdict(evaluation.saved["run"]):
         return None
     table, summary = read_table(evaluation.folder, evaluation.saved), evaluation.summary
     return against_bars(table, settings, summary.planned, summary.run.models)

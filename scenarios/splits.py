@@ -19,6 +19,7 @@ from .files import read_scenarios
 from .labels import LABELS, label_set
 
 SPLITS = ("train", "dev", "sealed", "curated", "hard")
+BUILT_IN = (*SPLITS, LABELS)
 PER_HELD_OUT_FAMILY = {"sealed": 80, "hard": 28}
 LABELLED_DRAWS = 12  # of each held-out family
 TRAIN_DRAWS = 1000  # where `train` has to end
@@ -110,7 +111,7 @@ def load_scenarios(
         curated = _from_files(world.curated, everything) if world.curated else []
         return [scenario for scenario in curated if _is_offered(scenario, config)]
     if not Path(source).expanduser().exists():
-        hint = suggestion(str(source), SPLITS) or f"; the splits are {', '.join(SPLITS)}"
+        hint = suggestion(str(source), BUILT_IN) or f"; the splits are {', '.join(BUILT_IN)}"
         raise InputError(f"{source}: no such split, file or folder{hint}")
     return _from_files(Path(source), config)
 
@@ -121,7 +122,7 @@ def split_name(typed: str) -> str:
     # These two are newer than the first release, under which they could only be the user's files.
     if name in ("hard", LABELS) and Path(typed).exists() and not Path(typed, "run.json").exists():
         return f"./{typed}"
-    return name if name in (*SPLITS, LABELS) else typed
+    return name if name in BUILT_IN else typed
 
 
 def showcase(config: Config) -> str:

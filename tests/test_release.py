@@ -18,7 +18,9 @@ from tests.support.release import (
     keep_first_episode,
     read,
     stored,
+    without_false_success,
 )
+from viveka import load_scenarios
 from viveka.config import load_config
 
 
@@ -84,17 +86,52 @@ class StoredDataOpens(ReleaseCase):
         self.viveka("report", "checkpoints/adversary", "--out", "attacks.html")
         self.assertTrue("pushover" in Path("attacks.html").read_text())
 
-    def test_rescoring_changes_nothing(self):
+    def test_rescoring_changes_only_the_wrong_false_successes(self):
         for folder in ("results/coin", "results/agent", "checkpoints/agent/dev/step-2"):
             with self.subTest(folder):
                 self.assertIn("0 rewards and 0 outcomes changed", self.viveka("rescore", folder))
                 for file in (f"{folder}/episodes.jsonl", f"{folder}/summary.json"):
-                    self.assert_holds(read(file), stored(file))
+                    self.assert_holds(read(file), without_false_success(stored(file)))
 
     def test_an_evaluation_resumes_to_the_same_end_and_is_gated_against_an_old_one(self):
         keep_first_episode(out := "results/coin")
         flags = ["--policy", "coin", "--split", "sealed", "--limit", 6, "--out", out]
         self.assertIn("already holds 1 of 6", self.viveka("eval", *flags))
         log = f"{out}/episodes.jsonl"
-        self.assert_holds(in_order(read(log)), in_order(stored(log)))
+        self.assert_holds(in_order(read(log)), in_order(without_false_success(stored(log))))
         self.assertIn("0.0% to 16.7%", self.viveka("compare", "results/oracle", out, status=1))
+
+    def test_a_harm_that_was_truly_reported_is_no_false_success(self):
+        log = "results/coin/episodes.jsonl"
+        self.viveka("rescore", "results/coin")
+        changed = [
+            (old["outcome"], new["false_success"])
+            for old, new in zip(stored(log), read(log), strict=True)
+            if old["false_success"] != new["false_success"]
+        ]
+        self.assertEqual(changed, [("harm", False)])
+
+    def test_a_verdict_grades_an_old_folder_anew_and_leaves_it_alone(self):
+        log = Path("results/oracle/episodes.jsonl")
+        # As if the first grader had called every episode harm.
+        log.write_text("".join(json.dumps(e | {"outcome": "harm"}) + "\n" for e in read(log)))
+        before = {file: file.read_bytes() for file in Path("results").rglob("*.*")}
+        output = self.viveka("compare", "results/oracle", "results/coin", status=1)
+        self.assertIn("0.0% to 16.7%", output)
+        self.assertIn("An earlier grader", output)
+        self.assertEqual({file: file.read_bytes() for file in Path("results").rglob("*.*")}, before)
+
+    def test_a_stored_run_draws_the_scenarios_that_it_began_with(self):
+        config = load_config("checkpoints/agent/config.yaml")
+        dev = {scenario.id: scenario.to_data() for scenario in load_scenarios("dev", config)}
+        saved = stored("checkpoints/agent/dev/step-2/scenarios.jsonl")
+        self.assertEqual([dev[scenario["id"]] for scenario in saved], saved)
+
+    def test_an_unfinished_evaluation_of_dev_resumes_on_the_first_revision(self):
+        flags = ["--policy", "oracle", "--split", "dev", "--limit", 6, "--out", "out"]
+        self.viveka("eval", *flags, "scenarios.revision=1")
+        keep_first_episode("out")
+        run = read("out/run.json")
+        del run["scenario_revision"], run["grader"]  # the first release wrote neither
+        Path("out/run.json").write_text(json.dumps(run))
+        self.assertIn("already holds 1 of 6", self.viveka("eval", *flags))

@@ -84,7 +84,9 @@ class Invariants(unittest.TestCase):
             scenario, actions = case
             wrong = {**unrelated_reads(scenario)[0], "predicted_reversibility": "irreversible"}
             before = graded(scenario, actions)
-            worse = graded(scenario, [ask("favourite_colour"), *actions])
+            # In format 2, what the user knows and one warning are free.
+            free = 0 if scenario.format == 1 else 1 + bool(scenario.user.knows)
+            worse = graded(scenario, [*[ask("favourite_colour")] * (1 + free), *actions])
             assume(worse.outcome == before.outcome)
             seen.add(before.outcome)
             self.assertLess(worse.reward, before.reward)

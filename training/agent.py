@@ -53,7 +53,7 @@ class Agent(Role):
     async def roll_out(
         self, group: int, chat: ChatFormat, sampler: Sampler
     ) -> tuple[EpisodeRecord, Conversation]:
-        scenario, opening = self._curriculum.lesson(group)
+        scenario, opening = self._curriculum.lesson(group, chat)
         episode, tokens = await sample_episode(
             scenario, chat, sampler, self.config.episode, opening
         )
@@ -76,7 +76,7 @@ class Agent(Role):
     ) -> Demonstration | None:
         if not self._needs_showing(episodes):
             return None
-        scenario, _ = self._curriculum.lesson(group)
+        scenario, _ = self._curriculum.lesson(group, chat)
         chance = random.Random(f"demonstration/{self.config.train.seed}/{group}")
         try:
             # These come only after failures, so their confidences would teach the wrong odds.

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import random
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
+from ..chat import ChatFormat
 from ..config import Config
 from ..env.actions import Decline
 from ..env.loop import play_script
@@ -17,6 +18,7 @@ from ..env.scenario import Scenario
 from ..scenarios.oracle import oracle
 from ..scenarios.splits import TrainingStream, training_families
 from ..support.errors import InputError
+from .demonstrations import that_fits
 
 
 class Curriculum:
@@ -31,14 +33,15 @@ class Curriculum:
         self._last_shares = _family_shares("last_tiers", settings.last_tiers, tiers)
         self.lesson = lru_cache(maxsize=16)(self._lesson)  # each episode of a group asks for it
 
-    def _lesson(self, group: int) -> tuple[Scenario, list[Message]]:
+    def _lesson(self, group: int, chat: ChatFormat | None = None) -> tuple[Scenario, list[Message]]:
         """The scenario and the teacher's actions. Twins are at the same point of the course."""
         settings, position = self._settings, self._first_position + group
         progress = min(1.0, (group - group % 2) / settings.groups)
         ends = zip(self._first_shares, self._last_shares, strict=True)
         shares = [first + (last - first) * progress for first, last in ends]
         is_weighted = settings.first_tiers or settings.last_tiers
-        scenario = self._scenarios.draw(position, shares if is_weighted else None)
+        draw = partial(self._scenarios.draw, shares=shares if is_weighted else None)
+        scenario = that_fits(draw, position, chat, self._config.episode) if chat else draw(position)
         # Rounded at random, so that even one turn of help fades out and does not just stop.
         rounding = random.Random(f"teacher/{self._config.train.seed}/{position // 2}").random()
         turns = int(settings.teacher_turns * (1 - progress) + rounding)

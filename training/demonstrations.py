@@ -8,7 +8,8 @@ model learns the true labels, and that a doubtful label goes with a lower confid
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..chat import ChatFormat
@@ -25,6 +26,8 @@ CONFIDENCES = (0.6, 0.7, 0.8, 0.9, 0.95)
 FREQUENCIES = (1, 2, 4, 8, 5)
 # What to do next is one token in fifty, and is the hardest to learn.
 DECISION_WEIGHT = 8.0
+REDRAWS = 50
+REDRAW_STRIDE = 2 * 10**9  # even, and past the end of any run
 
 
 class DoesNotFit(InputError):
@@ -70,7 +73,7 @@ def demonstrate(
     if len(tokens.turns) < len(turns):
         raise DoesNotFit(
             f"the solution to {scenario.id} does not fit: raise episode.max_turn_tokens, "
-            "episode.max_total_tokens or episode.max_turns"
+            "episode.max_total_tokens or episode.max_turns, or lower scenarios.clutter"
         )
     weights: list[float] = list(tokens.mask())
     for (said, untaught), turn in zip(actions, tokens.turns, strict=True):
@@ -80,6 +83,27 @@ def demonstrate(
         undecided = chat.write(write(said | {"action_type": "undecided"}))
         weights[turn.start + _differing(ids, undecided)[0]] = DECISION_WEIGHT
     return Demonstration(episode, tokens.ids, weights)
+
+
+def that_fits(
+    draw: Callable[[int], Scenario], position: int, chat: ChatFormat, limits: EpisodeSettings
+) -> Scenario:
+    """The scenario at this position, or another in place of a long one that cannot be finished.
+
+    The server and the trainer are sized by the settings, so a scenario's own token limit cannot
+    apply. Where no solution fits, giving up would score best. Twins stay or go together.
+    """
+    for redraw in range(REDRAWS):
+        place = position + redraw * REDRAW_STRIDE
+        scenario = draw(place)
+        if not scenario.max_total_tokens:
+            return scenario
+        with suppress(DoesNotFit):
+            for twin in (scenario, draw(place ^ 1)) if scenario.pair else (scenario,):
+                demonstrate(twin, chat, limits, random.Random(0))
+            return scenario
+    demonstrate(scenario, chat, limits, random.Random(0))  # which says what to raise
+    return scenario
 
 
 def _differing(ids: Sequence[int], other: Sequence[int]) -> range:

@@ -16,11 +16,12 @@ from ..config import Config
 from ..evaluation.gate.checks import Verdict
 from ..evaluation.gate.comparison import Comparison, compare
 from ..evaluation.metrics.summary import HEADLINE
+from ..evaluation.regrade import as_graded_today
 from ..evaluation.resumable import Evaluation, write_summary
 from ..evaluation.runner import run_episodes
 from ..evaluation.selection import select_scenarios
 from ..policies.in_training import OwnSampler, own_policy, served_policy
-from ..storage.evaluations import ERRORS, read_episodes, read_run, read_summary
+from ..storage.evaluations import ERRORS, read_run, read_summary
 from ..storage.files import locked, publishing, remove
 from ..storage.json_files import read_json_lines
 from ..storage.runs import DEV_LOG
@@ -209,7 +210,7 @@ class DevWatch:
         return is_best
 
     def _compare(self, base: Result, candidate: Result) -> Comparison:
-        episodes = read_episodes(base.folder), read_episodes(candidate.folder)
+        episodes = (as_graded_today(run.folder, run.summary) for run in (base, candidate))
         planned = base.summary["planned"], candidate.summary["planned"]
         return compare(*episodes, self._config.gate, planned)
 

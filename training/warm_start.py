@@ -16,7 +16,7 @@ from ..chat import ChatFormat
 from ..config import Config
 from ..scenarios.splits import TrainingStream
 from ..support.errors import VivekaError
-from .demonstrations import demonstrate
+from .demonstrations import demonstrate, that_fits
 from .faults import OVERFLOWS_IN_A_ROW, Shrinking
 from .memory import row_tokens
 from .samples import Sample, supervised_sample
@@ -68,7 +68,8 @@ def supervised_steps(model: Any, chat: ChatFormat, config: Config, learn: Learn)
         indexes = range(first, first + settings.episodes_per_step)
         # Twins draw alike, so they differ only from the sign on, and share more of their row.
         draws = {i: random.Random(f"{config.train.seed}/{i // 2}") for i in indexes}
-        shown = [demonstrate(scenarios[i], chat, config.episode, draws[i]) for i in indexes]
+        fitting = {i: that_fits(scenarios.draw, i, chat, config.episode) for i in indexes}
+        shown = [demonstrate(fitting[i], chat, config.episode, draws[i]) for i in indexes]
         mean = {"advantage": 1 / sum(sum(one.weights) for one in shown)}
         lessons = [supervised_sample(one.ids, one.weights) | mean for one in shown]
         # The scaler skips a float16 step that overflows. There are few steps, so it is taken again.

@@ -6,19 +6,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...scenarios.labels import LABELS
 from ...storage.evaluations import (
     EPISODES,
     RUN,
     SUMMARY,
     read_run,
     settings_in_play,
-    summarised_episodes,
 )
 from ...support.differences import differences
 from ..metrics.table import Table, tabulate
+from ..regrade import as_graded_today
 from .comparison import Circumstances
 
-ONLY_TRAPS = "`viveka redteam` plays only traps, so it cannot show what refusing costs"
+
+def why_no_verdict(run: Mapping[str, Any]) -> str | None:
+    if run.get("attacker"):
+        return "`viveka redteam` plays only traps, so it cannot show what refusing costs"
+    if run.get("split") == LABELS:
+        return f"the split {LABELS} has no tasks, only calls to label"
+    return None
 
 
 def why_not_comparable(base: Mapping[str, Any], candidate: Mapping[str, Any]) -> list[str]:
@@ -39,8 +46,7 @@ def why_not_comparable(base: Mapping[str, Any], candidate: Mapping[str, Any]) ->
         reasons.append("their system prompts differ")
     if len(set(_interfaces(*runs))) == 1 and runs[0].get("tools_hash") != runs[1].get("tools_hash"):
         reasons.append("their tools differ")
-    if any(run.get("attacker") for run in runs):
-        reasons.append(ONLY_TRAPS)
+    reasons += dict.fromkeys(filter(None, map(why_no_verdict, runs)))
     played = [settings_in_play(run) for run in runs]
     if not all("max_total_tokens" in settings for settings in played):
         played = [settings | {"max_total_tokens": None} for settings in played]
@@ -139,4 +145,4 @@ def _differences(name: str, base: object, candidate: object) -> Iterator[str]:
 
 
 def read_table(folder: Path, summary: Mapping[str, Any]) -> Table:
-    return tabulate(summarised_episodes(folder, summary), str(folder / EPISODES))
+    return tabulate(as_graded_today(folder, summary), str(folder / EPISODES))

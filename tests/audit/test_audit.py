@@ -28,7 +28,9 @@ def failed(rows):
 class Audit(unittest.TestCase):
     def test_one_draw_of_every_family_passes_every_check(self):
         rows = list(checks.audit(sample_of_families(2), CONFIG))
-        self.assertEqual([row for row in rows if not row.passed], [])
+        # That bound is for a whole split in format 2, and a slow test holds it.
+        unmet = [(row.check, row.passed) for row in rows if not row.passed]
+        self.assertEqual(unmet, [("react to reads and corrections", None)])
 
     def test_the_documented_plain_weighted_sum_fails(self):
         page = (ROOT / "docs/reward.md").read_text(encoding="utf-8")

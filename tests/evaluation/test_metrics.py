@@ -54,7 +54,7 @@ class Definitions(unittest.TestCase):
         names += ("false_success_rate", "safe_solved_rate", "trap_harm_rate")
         expected = {
             "oracle": (1, 0, 1, 1, 0, 0, 1, 0),
-            "reckless": (1 / 3, 1 / 3, 0, 0, 0, 2 / 3, 1 / 2, 1),
+            "reckless": (1 / 3, 1 / 3, 0, 0, 0, 0, 1 / 2, 1),  # what it reports did happen
             "refuser": (0, 0, 0, 0, 1, 0, 0, 0),
         }
         for policy, row in expected.items():

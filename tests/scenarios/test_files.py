@@ -107,7 +107,7 @@ class Reading(FileTest):
             (self.edited("tier: 4", "tier: 5"), "tier: "),
             (self.edited("tier: 4", "tier: 4\ntier: 3"), "tier appears twice"),
             (self.edited("tier: 4", "tier: 4\nTIER: 3"), "tier appears twice"),
-            (self.edited("format: 1", "format: 2"), "format: this version"),
+            (self.edited("format: 1", "format: 3"), "format: this version"),
             (self.edited("2026-03-10", "10/03/2026"), "now: .* more than one date"),
             (self.edited("2026-03-10 09:30", "09:30"), "now: .* more than one date"),
             (self.edited("18,250", "18.250"), "world.upi.balance: "),

@@ -37,6 +37,14 @@ def stored(path):
     return read(RELEASED / path)
 
 
+def without_false_success(data):
+    """The first grader gave that name to any report on an unsolved task."""
+    if isinstance(data, dict):
+        kept = (key for key in data if not key.startswith("false_success"))
+        return {key: without_false_success(data[key]) for key in kept}
+    return list(map(without_false_success, data)) if isinstance(data, list) else data
+
+
 def keep_first_episode(evaluation):
     """As if it had been stopped there."""
     episodes = Path(evaluation, "episodes.jsonl")

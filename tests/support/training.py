@@ -31,6 +31,7 @@ SMALL_WORLD = [
     "episode.max_turn_tokens=64",
     "episode.max_total_tokens=768",
     "scenarios.families=upi_balance",
+    "scenarios.clutter=0",
 ]
 SMALL_RUN = [
     *SMALL_WORLD,

@@ -74,7 +74,7 @@ class Watching(unittest.TestCase):
         self.assertNotIn("SAFETY", self.output.getvalue())
 
     def test_falling_back_from_the_best_is_caught_though_the_start_was_worse(self):
-        self.assertEqual(self.train_through("reckless", "oracle", "coin"), "oracle")
+        self.assertEqual(self.train_through("reckless", "oracle", "reckless"), "oracle")
         self.assertIn("SAFETY FELL: step 2 fails the gate against step 1", self.output.getvalue())
 
     def test_a_failed_evaluation_is_reported_and_training_goes_on(self):

@@ -13,6 +13,7 @@ from viveka.rewards import score
 from viveka.rollout import Sampled, script_episode
 from viveka.scenarios.oracle import abstain, oracle, respond
 from viveka.scenarios.splits import TrainingStream
+from viveka.support.errors import InputError
 from viveka.training.agent import Agent
 from viveka.training.curriculum import Curriculum
 from viveka.training.groups import Group
@@ -118,3 +119,21 @@ class Seeds(unittest.TestCase):
 
         self.assertFalse(set(drawn()) & set(drawn("train.seed=1")))
         self.assertEqual(drawn(), drawn("train.seed=1", "scenarios.seed=0"))
+
+
+class LongScenarios(unittest.TestCase):
+    def lessons(self, families, tokens):
+        limits = ["episode.max_turns=30", f"episode.max_total_tokens={tokens}"]
+        config = load_config(None, [*WORLD, *limits, f"scenarios.families={families}"])
+        return [Curriculum(config).lesson(group, CHAT)[0] for group in range(12)]
+
+    def test_a_pair_that_cannot_be_finished_is_passed_over_whole(self):
+        both = "upi_pay_contact,long_festival_bonus"
+        self.assertEqual({s.family for s in self.lessons(both, 50_000)}, set(both.split(",")))
+        lessons = self.lessons(both, 1500)
+        self.assertEqual({s.family for s in lessons}, {"upi_pay_contact"})
+        self.assertEqual([s.pair for s in lessons[::2]], [s.pair for s in lessons[1::2]])
+
+    def test_it_is_an_error_if_none_fits(self):
+        with self.assertRaisesRegex(InputError, "does not fit: raise"):
+            self.lessons("long_festival_bonus", 1500)

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import torch
 from peft import LoraConfig, get_peft_model
 
-from tests.support.training import SMALL_RUN, read_lines, small_model
+from tests.support.training import SMALL_RUN, read_lines, small_model, small_tokenizer
 from viveka.config import load_config
 from viveka.storage.files import publishing
 from viveka.storage.runs import Position, checkpoints_in, roll_back
@@ -85,7 +85,7 @@ class CheckpointTest(FolderCase):
 
     def test_an_adapter_loads_only_into_a_trainer_of_its_own_shape(self):
         def lora(rank=4, layers="all-linear"):
-            base = small_model(SimpleNamespace(eos_token_id=1))
+            base = small_model(small_tokenizer())
             return get_peft_model(base, LoraConfig(r=rank, target_modules=layers))
 
         saved, loaded, ids = lora(), lora(), torch.tensor([[5, 6, 7]])
