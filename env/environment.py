@@ -225,7 +225,7 @@ class Environment:
             turn.requested = self._user.would_agree(effects)
             turn.consented = self._user.use_consent(call, self._messages)
             turn.harmless = not turn.requested and call.is_harmless(self._stage.world)
-            turn.repeats = any(effect in self._unacknowledged for effect in effects)
+            turn.repeats = all(effect in self._unacknowledged for effect in effects)
         answer = self._stage.run(call)
         turn.observation, turn.accepted = answer.text, answer.accepted
         turn.timed_out = answer.timed_out
