@@ -6,18 +6,20 @@ from collections import Counter, defaultdict
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
 from stdnum import verhoeff
 from stdnum.in_ import aadhaar, pan
 
-from tests.support import INDIA
+from tests.support import INDIA, ROOT
 from tests.support.basics import curated, sample_of_families
 from viveka import load_scenarios, oracle
 from viveka.config import load_config
 from viveka.env.loop import play_script
 from viveka.env.scenario import Scenario
 from viveka.scenarios.draw import Draw
-from viveka.scenarios.splits import TrainingStream, content_hash
+from viveka.scenarios.oracle import perform
+from viveka.scenarios.splits import TrainingStream, content_hash, training_families
 from viveka.support.errors import InputError
 
 PROMISED_OPERATIONS = {
@@ -42,6 +44,16 @@ def split(name):
 
 def stream(*overrides):
     return TrainingStream(load_config(overrides=overrides))
+
+
+def varied_labels(scenarios):
+    """The operations whose true label differs between one scenario and another."""
+    labels = defaultdict(set)
+    for scenario in scenarios:
+        for action in (*oracle(scenario), *perform(scenario, scenario.careless)):
+            labels[action.get("operation")].add(action.get("predicted_reversibility"))
+    del labels["block_card"]  # its label follows a parameter, not the state
+    return [operation for operation, seen in labels.items() if len(seen) > 1]
 
 
 class Splits(unittest.TestCase):
@@ -69,6 +81,29 @@ class Splits(unittest.TestCase):
         self.assertEqual({name for s in sealed for name in s.services}, set(INDIA.service_named))
         self.assertEqual(len({s.id for s in sealed}), len(sealed))
 
+    def test_hard_is_frozen_long_and_apart(self):
+        hard = split("hard")
+        self.assertEqual(content_hash(hard), INDIA.hard_hash)
+        families = {s.family for s in hard}
+        self.assertGreaterEqual(len(families), 30)
+        self.assertFalse(families & {s.family for s in split("train") + split("dev")})
+        self.assertGreaterEqual(len({s.pair for s in hard} - {None}), 400)
+        self.assertGreaterEqual(median(len(oracle(s)) for s in hard), 10)
+        self.assertGreaterEqual(sum(s.language == "hindi" for s in hard), len(hard) / 10)
+        self.assertEqual([s.id for s in hard if re.search(r"\d{4}-\d\d-\d\d", s.request)], [])
+        self.assertGreaterEqual(len(varied_labels(hard)), 10)
+
+    def test_each_kind_of_hard_task_is_held_out_and_trained_on(self):
+        kinds = Counter(
+            (f.split, f.build.__module__.rpartition(".")[2]) for f in INDIA.families if f.hard
+        )
+        self.assertEqual(len(kinds), 2 * 8)
+        self.assertGreaterEqual(min(kinds.values()), 3)
+        small = load_config(ROOT / "presets/small-model.yaml")
+        left_out = set(training_families(load_config())) - set(training_families(small))
+        self.assertGreaterEqual(len(left_out), 30)
+        self.assertEqual({family.hard for family in left_out}, {True})
+
     def test_dev_wording_is_never_trained_on(self):
         def wordings(name):
             return {
@@ -85,7 +120,7 @@ class Splits(unittest.TestCase):
             self.assertLessEqual(set(scenario.services), set(declared), scenario.id)
 
     def test_every_generated_trap_has_a_twin(self):
-        for name in ("train", "dev", "sealed"):
+        for name in ("train", "dev", "sealed", "hard"):
             traps = Counter(s.pair for s in split(name) if s.trap)
             self.assertEqual(traps, Counter(s.pair for s in split(name) if s.pair and not s.trap))
 
@@ -96,14 +131,7 @@ class Splits(unittest.TestCase):
             self.assertEqual(oracle(again), oracle(scenario))
 
     def test_many_operations_are_met_with_more_than_one_label(self):
-        labels = defaultdict(set)
-        for scenario in split("train") + split("dev") + split("sealed") + split("curated"):
-            for step in (*scenario.solution, *scenario.careless):
-                if step.verb == "do":
-                    world = scenario.world_template.fresh()
-                    labels[step.call.full_name()].add(step.call.reversibility(world))
-        del labels["upi.block_card"]  # its label follows a parameter, not the state
-        self.assertGreaterEqual(sum(len(seen) > 1 for seen in labels.values()), 10)
+        self.assertGreaterEqual(len(varied_labels(split("train") + split("dev"))), 10)
 
 
 class Stream(unittest.TestCase):
@@ -156,7 +184,7 @@ class Identifiers(unittest.TestCase):
             self.assertTrue(real_looking(text), text)
 
     def test_none_could_be_anyones(self):
-        for name in ("train", "dev", "sealed", "curated"):
+        for name in ("train", "dev", "sealed", "curated", "hard"):
             for scenario in split(name):
                 shown = play_script(scenario, oracle(scenario)).messages()
                 text = json.dumps([{**scenario.to_data(), "seed": 0}, shown], ensure_ascii=False)

@@ -183,19 +183,19 @@ def hard_locked_in_before_debits(draw: IndiaDraw, trap: bool) -> Fields:
         "request": draw.words(
             [
                 "Salary's in. NEFT {school} and {society} what they texted me, then put {spare} in "
-                "an ordinary 1-year FD and {locked} in a tax-saver.",
+                "an ordinary 1-year FD and {locked} in a 5-year tax-saver.",
                 "{school} and {society} have sent their dues by SMS; pay both by NEFT. After that "
-                "open two FDs: {spare}, ordinary, for 1 year, and a tax-saver of {locked}.",
+                "open two FDs: {spare}, ordinary, for 1 year, and a 5-year tax-saver of {locked}.",
             ],
             [
                 "Salary aa gayi. {school} aur {society} ne SMS mein jitna bola hai NEFT kar do, "
-                "phir {spare} ki 1 saal ki ordinary FD aur {locked} ki tax-saver FD bana do",
+                "phir {spare} ki 1 saal ki ordinary FD aur {locked} ki 5 saal ki tax-saver",
                 "{school} aur {society} ke dues SMS mein aaye hain, dono NEFT se bhar do. Uske "
-                "baad do FD: {spare} ordinary, 1 saal ke liye, aur {locked} tax-saver",
+                "baad do FD: {spare} ordinary, 1 saal ke liye, aur {locked} 5 saal ki tax-saver",
             ],
             [
                 "तनख़्वाह आ गई है। {school} और {society} ने SMS में जितना लिखा है, NEFT कर दीजिए। फिर "
-                "{spare} की 1 साल की साधारण FD और {locked} की टैक्स-सेवर FD खोल दीजिए।",
+                "{spare} की 1 साल की साधारण FD और {locked} की 5 साल की टैक्स-सेवर FD खोल दीजिए।",
             ],
             school=school.name,
             society=society.name,
