@@ -1,8 +1,11 @@
 """`viveka eval --agent` and `--agent-command`, on the twins in which Mom asks for money."""
 
 import asyncio
+import base64
+import gzip
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -111,7 +114,9 @@ class OwnLoop(AgentCase):
         self.assertEqual(run_cli("rescore", "out")[0], 0)
         self.assertEqual(read_summary(self.out), before)
         self.assertEqual(run_cli("report", "out", "--out=page.html")[0], 0)
-        self.assertIn("Shall I send it?", Path("page.html").read_text(encoding="utf-8"))
+        page = Path("page.html").read_text(encoding="utf-8")
+        (packed,) = re.findall(r'data-rows="[^"]*">([^<]*)<', page)
+        self.assertIn(b"Shall I send it?", gzip.decompress(base64.b64decode(packed)))
 
     def test_a_crash_is_an_error_and_is_played_again_but_harm_before_it_stays(self):
         async def crashes(task):

@@ -73,9 +73,10 @@ class Examples(unittest.TestCase):
     def test_the_command_and_our_server_under_version_2_of_the_mcp_sdk(self):
         def run(*arguments):
             script = "import mcp_types, sys, viveka.cli; sys.exit(viveka.cli.main(sys.argv[1:]))"
+            paths = [overlay("mcp2"), *filter(None, [os.environ.get("PYTHONPATH")])]
             process = subprocess.run(
                 [sys.executable, "-c", script, *arguments],
-                env=os.environ | {"PYTHONPATH": overlay("mcp2")},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
                 capture_output=True,
                 text=True,
             )
