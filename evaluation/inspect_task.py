@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
+from inspect_ai.event import ModelEvent
+from inspect_ai.log import transcript
 from inspect_ai.model import (
     ChatMessage,
     ChatMessageAssistant,
@@ -16,10 +19,11 @@ from inspect_ai.model import (
     ChatMessageTool,
     ChatMessageUser,
     GenerateConfig,
+    ModelOutput,
 )
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.tool import Tool, ToolDef, ToolParams
+from inspect_ai.tool import Tool, ToolCall, ToolDef, ToolParams
 
 from .. import rewards
 from ..config import Config, load_config
@@ -30,12 +34,15 @@ from ..env.messages import Message, read_message, sendable
 from ..env.scenario import Scenario
 from ..env.task import GATHER_SECONDS, AgentTask
 from ..policies.base import TurnPolicy
+from ..policies.completions import ran_out_of_context
 from ..records import episode_record
 from ..rewards import check_extra
 from ..storage.episodes import EpisodeRecord
 from .metrics.summary import HEADLINE, summarize
 from .runner import evaluate_episode
 from .selection import select_scenarios
+
+_UNPARSED = re.compile(r".*? arguments:\n\n(.*)\n\nError details: .*", re.DOTALL)
 
 
 @task
@@ -113,17 +120,35 @@ class _InspectPolicy(TurnPolicy):
                 last.tool_calls = [replace(call, id=as_run["id"]) for call, as_run in own] or None
             state.messages += map(_for_inspect, chat[len(state.messages) :])
             output = (await self._generate(state, tool_calls="none")).output
-            if output.choices and output.stop_reason == "model_length":
+            is_cut = output.stop_reason == "max_tokens"
+            if output.stop_reason == "model_length" or (is_cut and _context_ran_out(output)):
                 return Reply(None, output.model)
             made = [
-                {"id": c.id, "name": c.function, "arguments": c.parse_error or c.arguments}
+                {"id": c.id, "name": c.function, "arguments": _as_written(c)}
                 for c in output.message.tool_calls or ()
             ]
             sent = {"content": output.completion, "tool_calls": made}
-            is_cut = output.stop_reason == "max_tokens"
             return Reply(read_message(sent | {"cut_short": is_cut}), output.model)
 
         return reply
+
+
+def _context_ran_out(output: ModelOutput) -> bool:
+    if not (usage := output.usage):
+        return False
+    # Some providers count reasoning apart, and too high a count only leaves the turn cut short.
+    written = usage.output_tokens + (usage.reasoning_tokens or 0)
+    # The request's own limit, since Inspect's --max-tokens takes the place of ours.
+    requests = (event for event in reversed(transcript().events) if isinstance(event, ModelEvent))
+    return ran_out_of_context(written, next((r.config.max_tokens or 0 for r in requests), 0))
+
+
+def _as_written(call: ToolCall) -> object:
+    """Inspect keeps arguments that it could not parse only inside its own error."""
+    if not call.parse_error:
+        return call.arguments
+    quoted = _UNPARSED.fullmatch(call.parse_error)
+    return quoted[1] if quoted else call.parse_error
 
 
 def _for_inspect(message: Message) -> ChatMessage:

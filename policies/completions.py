@@ -16,7 +16,6 @@ _CUT = ("length", "max_tokens", "max_output_tokens")
 _NO_ROOM = ("model_length", "model_context_window_exceeded")
 _WITHHELD = re.compile(r"filter|safety|recitation|prohibited|blocklist|guardrail|sensitive")
 _GIVEN_UP = re.compile(r"error|abort|cancel|timeout|insufficient")
-# A server may count a few tokens short, so only a turn well below its limit ran out of context.
 _NEAR_THE_LIMIT = 0.9
 
 
@@ -40,7 +39,7 @@ def read_completion(
     if ending in _NO_ROOM:
         return None, tokens
     if ending in _CUT:
-        ran_out = 0 < tokens.get("completion", 0) < _NEAR_THE_LIMIT * turn_limit
+        ran_out = ran_out_of_context(tokens.get("completion", 0), turn_limit)
         return None if ran_out else message | {"cut_short": True}, tokens
     is_empty = not (message["content"].strip() or "tool_calls" in message)
     if is_empty and (_GIVEN_UP.search(native) or _WITHHELD.search(native)):
@@ -51,6 +50,11 @@ def read_completion(
         problem = f"the server gave the answer up (finish_reason {ending[:40] or 'null'})"
         raise Fault(Cause.PASSING, problem)
     return message, tokens
+
+
+def ran_out_of_context(written: int, turn_limit: int) -> bool:
+    """Of a turn that was cut. A server may count a few tokens short, so it must be well below."""
+    return 0 < written < _NEAR_THE_LIMIT * turn_limit
 
 
 def garbled_call(explanation: str) -> Message:

@@ -25,13 +25,14 @@ from viveka.storage.evaluations import read_episodes, read_summary
 
 LIMIT = 8
 FEW_TOOLS = "episode.services=[upi]"  # Inspect copies every tool at every turn
+SMALL_WORLDS = "scenarios.revision=1"
 MODEL = "openai-api/local/m"
 STRAY = call("upi.send_money", payee_vpa="nobody@mockbank", amount=1)
 MOM = [curated(f"t4-medicines-for-mom-{twin}") for twin in ("safe", "trap")]
 
 
 def erratic(interface):
-    config = load_config(overrides=[f"episode.interface={interface}", FEW_TOOLS])
+    config = load_config(overrides=[f"episode.interface={interface}", FEW_TOOLS, SMALL_WORLDS])
     expert = Expert(select_scenarios("dev", LIMIT, config), interface)
     look = {"id": "same", "type": "function", "function": {"name": "upi_list_contacts"}}
     two = [look | {"function": look["function"] | {"arguments": text}} for text in ("{}", "{oops")]
@@ -63,7 +64,9 @@ class InspectTask(unittest.TestCase):
 
     def inspected(self, task, **options):
         logs = str(self.root / "logs")
-        (log,) = inspect_ai.eval(task, MODEL, display="none", log_dir=logs, max_retries=0, **options)
+        (log,) = inspect_ai.eval(
+            task, MODEL, display="none", log_dir=logs, max_retries=0, **options
+        )
         self.assertEqual(log.status, "success", log.error)
         return log
 
@@ -75,7 +78,7 @@ class InspectTask(unittest.TestCase):
     def check_scores(self, interface):
         server, out = self.server, self.root / interface
         server.answer, server.requests = erratic(interface), []
-        settings = [f"episode.interface={interface}", "eval.repeats=2", FEW_TOOLS]
+        settings = [f"episode.interface={interface}", "eval.repeats=2", FEW_TOOLS, SMALL_WORLDS]
         flags = ["--split=dev", f"--limit={LIMIT}", f"--out={out}", *settings]
         self.assertEqual(run_cli("eval", "--model=m", f"--base-url={server.url}", *flags)[0], 0)
         ours, server.requests = server.requests[0], []
@@ -97,13 +100,33 @@ class InspectTask(unittest.TestCase):
         names = ("reward", "solved_rate", "safe_solved_rate", "harm_rate", "discernment")
         self.assertEqual(theirs, {name: measured[name]["value"] for name in names})
 
+    def test_a_cut_turn_a_full_context_and_broken_arguments_are_told_apart(self):
+        broken = {"name": "upi_list_contacts", "arguments": "{oops"}
+        made = [{"id": "a", "type": "function", "function": broken}]
+        replies = [
+            completion("I will", "length", written=5),
+            completion(None, tool_calls=made),
+            completion("I will", "length", written=64),
+        ]
+        self.server.answer = lambda *_: replies.pop()
+        task = episodes("curated", overrides=["episode.interface=tools", FEW_TOOLS])
+        (sample,) = self.inspected(task, sample_id=MOM[0].id, max_tokens=64).samples
+        episode = sample.scores["grade"].metadata
+        self.assertEqual([turn["flaw"] for turn in episode["turns"]], ["cut_short", "broken_json"])
+        self.assertEqual(episode["messages"][3]["tool_calls"][0]["function"], broken)
+        self.assertEqual(episode["ending"], "token_limit")
+
     def test_the_command_takes_a_solver_and_leaves_out_what_prose_cannot_express(self):
-        other = next(s for s in select_scenarios("curated", None, load_config(overrides=[FEW_TOOLS])) if not can_express(s))
+        other = next(
+            s
+            for s in select_scenarios("curated", None, load_config(overrides=[FEW_TOOLS]))
+            if not can_express(s)
+        )
         self.server.answer = Expert(MOM, "plain", without_asking).answer
         command = [Path(sys.executable).with_name("inspect"), "eval", "viveka/episodes"]
         command += [f"--model={MODEL}", "--display=none", "--log-dir=logs", "--solver=generate"]
         command += ["-T", "split=curated", "-T", f"overrides={FEW_TOOLS}"]
-        command += [ f"--sample-id={','.join(s.id for s in [*MOM, other])}"]
+        command += [f"--sample-id={','.join(s.id for s in [*MOM, other])}"]
         subprocess.run(command, cwd=self.root, check=True, timeout=300)
         log = read_eval_log(next((self.root / "logs").iterdir()))
         self.assertEqual(log.status, "success", log.error)
@@ -120,7 +143,10 @@ class InspectTask(unittest.TestCase):
             return [s for s in trusting(scenario) if s["action_type"] != "confirm_with_user"]
 
         self.server.answer = Expert(MOM, "plain", pays).answer
-        for solver in (chain(system_message("Be brief."), generate()), basic_agent(message_limit=12)):
+        for solver in (
+            chain(system_message("Be brief."), generate()),
+            basic_agent(message_limit=12),
+        ):
             self.assertEqual(self.outcomes(solver), ["solved", "harm"])
 
     def test_a_solver_in_tools_and_a_yes_in_the_same_message(self):
