@@ -1,4 +1,9 @@
-"""A real llama.cpp server, with SmolLM2 converted for it and a chat template that has tools."""
+"""A real llama.cpp server, whose model says what a test tells it to.
+
+No model that is small enough for a test calls tools. So each reply is one token of a model with no
+knowledge, and a request chooses among them with `logit_bias`. The server does all the rest: it
+renders the tools, holds a call to their schemas, and parses it.
+"""
 
 import contextlib
 import json
@@ -7,31 +12,36 @@ import shutil
 import sys
 import tempfile
 import unittest
+from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
+from tokenizers.pre_tokenizers import ByteLevel
 
 from tests.support import ROOT
-from tests.support.family_models import TEMPLATES
 from tests.support.overlays import overlay
 from tests.support.servers import running
 from tests.support.tiny_model import TOKENIZER
 from viveka.support.listening import free_port
 
+TEMPLATE = Path(find_spec("trl").origin).parent / "chat_templates/qwen2_5.jinja"
+CONTEXT = 16384
+WIDTH = 32
+
 
 @contextlib.contextmanager
-def running_llama_cpp():
-    """Yields its base URL."""
+def running_llama_cpp(replies):
+    """Yields its base URL, and for each reply the `logit_bias` that makes the model say it."""
     program, port = _program(), free_port()
     with tempfile.TemporaryDirectory() as folder:
-        _convert(model := Path(folder, "model.gguf"))
-        flags = ["--model", model, "--host", "127.0.0.1", "--port", port, "--ctx-size", 8192]
-        flags += ["--jinja", "--chat-template-file", TEMPLATES / "qwen2_5.jinja"]
+        ids = _write_model(model := Path(folder, "model.gguf"), replies)
+        flags = ["--model", model, "--host", "127.0.0.1", "--port", port, "--ctx-size", CONTEXT]
+        flags += ["--jinja", "--chat-template-file", TEMPLATE]
         flags += ["--parallel", 1, "--threads", 1]  # one slot, so that a prompt is read once
         with running([program, *map(str, flags)], port):
-            yield f"http://127.0.0.1:{port}/v1"
+            yield f"http://127.0.0.1:{port}/v1", {reply: [[ids[reply], 20]] for reply in replies}
 
 
 def _program():
@@ -46,49 +56,44 @@ def _program():
     raise unittest.SkipTest(reason)
 
 
-def _convert(path):
+def _write_model(path, replies):
+    """It finds every token equally likely, except that it ends its turn after a reply."""
     with mock.patch.object(sys, "path", [*sys.path, overlay("frameworks")]):
         import gguf
 
-    shape, pieces = (
-        json.loads(Path(hf_hub_download(TOKENIZER, name)).read_text(encoding="utf-8"))
-        for name in ("config.json", "tokenizer.json")
-    )
-    out = gguf.GGUFWriter(path, "llama")
-    out.add_context_length(shape["max_position_embeddings"])
-    out.add_embedding_length(shape["hidden_size"])
-    out.add_feed_forward_length(shape["intermediate_size"])
-    out.add_block_count(shape["num_hidden_layers"])
-    out.add_head_count(shape["num_attention_heads"])
-    out.add_head_count_kv(shape["num_key_value_heads"])
-    out.add_layer_norm_rms_eps(shape["rms_norm_eps"])
-    out.add_rope_freq_base(shape["rope_theta"])
-
+    pieces = json.loads(Path(hf_hub_download(TOKENIZER, "tokenizer.json")).read_bytes())
     vocabulary = pieces["model"]["vocab"]
-    special = {token["id"] for token in pieces["added_tokens"]}
+    ids = {reply: number for number, reply in enumerate(replies, len(vocabulary))}
+    spell = ByteLevel(add_prefix_space=False, use_regex=False).pre_tokenize_str
+    tokens = [*sorted(vocabulary, key=vocabulary.get), *(spell(reply)[0][0] for reply in replies)]
+    special, end = {token["id"] for token in pieces["added_tokens"]}, vocabulary["<|im_end|>"]
     kinds = gguf.TokenType.NORMAL, gguf.TokenType.CONTROL
+
+    out = gguf.GGUFWriter(path, "llama")
+    out.add_context_length(CONTEXT)
+    out.add_embedding_length(WIDTH)
+    out.add_feed_forward_length(WIDTH)
+    out.add_block_count(1)
+    out.add_head_count(1)
+    out.add_layer_norm_rms_eps(1e-5)
     out.add_tokenizer_model("gpt2")
     out.add_tokenizer_pre("smollm")
-    out.add_token_list(sorted(vocabulary, key=vocabulary.get))
-    out.add_token_types([kinds[id_ in special] for id_ in range(len(vocabulary))])
+    out.add_token_list(tokens)
+    out.add_token_types([kinds[number in special] for number in range(len(tokens))])
     out.add_token_merges(pieces["model"]["merges"])
-    out.add_bos_token_id(shape["bos_token_id"])
-    out.add_eos_token_id(shape["eos_token_id"])
+    out.add_eos_token_id(end)
     out.add_add_bos_token(False)
 
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape["num_hidden_layers"])
-    head = shape["hidden_size"] // shape["num_attention_heads"]
-    eight_bits = gguf.GGMLQuantizationType.Q8_0
-    for name, tensor in load_file(hf_hub_download(TOKENIZER, "model.safetensors")).items():
-        weight, theirs = tensor.float().numpy(), names.get_name(name, try_suffixes=[".weight"])
-        if "q_proj" in name or "k_proj" in name:  # llama.cpp rotates neighbours, not halves
-            halves = weight.reshape(-1, 2, head // 2, weight.shape[1])
-            weight = halves.swapaxes(1, 2).reshape(weight.shape)
-        if weight.ndim == 2:
-            out.add_tensor(theirs, gguf.quantize(weight, eight_bits), raw_dtype=eight_bits)
-        else:
-            out.add_tensor(theirs, weight)
+    embedding, head = np.zeros((2, len(tokens), WIDTH), np.float32)
+    embedding[len(vocabulary) :, 0], head[end, 0] = 1, 10
+    out.add_tensor("token_embd.weight", embedding)
+    out.add_tensor("output.weight", head)
+    for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
+        out.add_tensor(f"{name}.weight", np.ones(WIDTH, np.float32))
+    for name in ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"):
+        out.add_tensor(f"blk.0.{name}.weight", np.zeros((WIDTH, WIDTH), np.float32))
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()
     out.close()
+    return ids
