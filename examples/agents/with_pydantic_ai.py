@@ -11,7 +11,8 @@ model = OpenAIChatModel(os.environ["MODEL"])
 
 
 async def run(task):
-    agent = Agent(model, instructions=task.system_prompt, toolsets=[MCPToolset(task.mcp_url)])
+    tools = MCPToolset(task.mcp_url, init_timeout=60)
+    agent = Agent(model, instructions=task.system_prompt, toolsets=[tools])
     async with agent:
         history, message = [], task.request
         while message is not None:
