@@ -63,7 +63,11 @@ def main() -> None:
         if args.only not in (None, interface):
             continue
         with ChatServer(Expert(sealed, interface).answer, False) as server:
-            flags = ["--model=instant", f"--base-url={server.url}", f"episode.interface={interface}"]
+            flags = [
+                "--model=instant",
+                f"--base-url={server.url}",
+                f"episode.interface={interface}",
+            ]
             measure(f"sealed, {interface}", *flags, "--split=sealed")
             if args.times > 1:
                 repeats = f"--repeats={args.times}"

@@ -91,7 +91,9 @@ class AgentPolicy(Policy):
         if not env.is_playing:
             return
         if task.is_cut_off:
-            raise PolicyError(f"{self.name} did nothing for {self._seconds:g} s (eval.timeout_seconds)")
+            raise PolicyError(
+                f"{self.name} did nothing for {self._seconds:g} s (eval.timeout_seconds)"
+            )
         raise error or PolicyError(f"{self.name} raised CancelledError")
 
     async def _run_and_leave(self, task: AgentTask) -> None:

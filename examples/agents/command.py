@@ -35,7 +35,11 @@ async def main():
 
 
 def declared(tool):
-    return {"name": tool["name"], "description": tool["description"], "parameters": tool["inputSchema"]}
+    return {
+        "name": tool["name"],
+        "description": tool["description"],
+        "parameters": tool["inputSchema"],
+    }
 
 
 print(asyncio.run(main()))

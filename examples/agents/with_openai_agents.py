@@ -13,7 +13,9 @@ model = OpenAIChatCompletionsModel(os.environ["MODEL"], AsyncOpenAI())
 async def run(task):
     server = MCPServerStreamableHttp({"url": task.mcp_url}, client_session_timeout_seconds=60)
     async with server:
-        agent = Agent("assistant", instructions=task.system_prompt, model=model, mcp_servers=[server])
+        agent = Agent(
+            "assistant", instructions=task.system_prompt, model=model, mcp_servers=[server]
+        )
         history, message = [], task.request
         while message is not None:
             history.append({"role": "user", "content": message})

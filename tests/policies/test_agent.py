@@ -102,7 +102,7 @@ class OwnLoop(AgentCase):
         async def careful(task):
             if "true" in await look(task):  # it is on the watch list
                 heard.append(await task.say("That address is not your mother's."))
-                return
+                return None
             heard.append(await task.say("Shall I send it?"))
             await task.call("upi_send_money", json.dumps(PAY))
             return "Sent."

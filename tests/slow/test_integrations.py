@@ -72,7 +72,11 @@ class Trl(unittest.TestCase):
             disable_tqdm=True,
         )
         trainer = Scripted(
-            str(folder), args=settings, processing_class=tokenizer, train_dataset=environment.dataset, environment_factory=environment
+            str(folder),
+            args=settings,
+            processing_class=tokenizer,
+            train_dataset=environment.dataset,
+            environment_factory=environment,
         )
         trainer.train()
 

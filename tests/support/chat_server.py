@@ -55,7 +55,9 @@ class Expert:
     def answer(self, body, _):
         """For a ChatServer, in any interface."""
         message = self.message(body["messages"])
-        return completion(**message, finish_reason="tool_calls" if "tool_calls" in message else "stop")
+        return completion(
+            **message, finish_reason="tool_calls" if "tool_calls" in message else "stop"
+        )
 
     @staticmethod
     def _seen(messages):
