@@ -1,5 +1,7 @@
 """A real run in the `tools` interface, through Qwen3's chat template with its thinking off."""
 
+import json
+import shutil
 import tempfile
 import unittest
 from pathlib import Path
@@ -66,7 +68,11 @@ class ToolsTest(unittest.TestCase):
             self.assertRegex(decode(prompt), r"(?s)<tools>.*assistant\n<think>\n\n</think>\n\n\Z")
 
     def test_a_local_model_is_evaluated_in_tools_and_in_plain(self):
-        flags = ["eval", "--model", self.model, "--split=train", "--limit=2", *self.settings]
+        # The tools of `plain` are not one token in this vocabulary, so they need more positions.
+        model = shutil.copytree(self.model, self.scratch / "model")
+        shape = json.loads((model / "config.json").read_text())
+        (model / "config.json").write_text(json.dumps(shape | {"max_position_embeddings": 8192}))
+        flags = ["eval", "--model", model, "--split=train", "--limit=2", *self.settings]
         status, output = run_cli(*flags, "--out", self.scratch / "tools")
         self.assertEqual(status, 0, output)
         first = [episode["turns"][0] for episode in read_episodes(self.scratch / "tools")]
