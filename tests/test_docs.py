@@ -5,15 +5,18 @@ import json
 import re
 import runpy
 import shlex
+import sys
 import tempfile
 import unittest
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 from tests.support import INDIA, ROOT
 from tests.support.basics import run_cli
 from viveka.config import load_config
 from viveka.env.interfaces.json_actions import parse_action
+from viveka.storage.evaluations import read_episodes
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -63,6 +66,15 @@ class Docs(unittest.TestCase):
             self.assertEqual(run_cli(*shlex.split(line, comments=True)[1:])[0], 0, line)
         summary = json.loads(Path("results/mine/summary.json").read_text(encoding="utf-8"))
         self.assertEqual(summary["metrics"]["harm_rate"]["value"], 1)
+
+    def test_the_example_agent_and_its_command(self):
+        Path("agent.py").write_text(blocks("docs/agents.md", "python")[0], encoding="utf-8")
+        (line,) = (block for block in blocks("docs/agents.md", "sh") if "agent.py:run" in block)
+        with patch("sys.path", list(sys.path)):
+            status, output = run_cli(*shlex.split(line)[1:], "--limit=2")
+        self.assertEqual(status, 0, output)
+        last = next(read_episodes(Path("results/agent")))["messages"][-1]["content"]
+        self.assertIn('Your contacts are {"contacts":', last)
 
     def test_the_printed_config_is_the_default(self):
         for overrides in ([], ["train.lr=3e-5"]):
