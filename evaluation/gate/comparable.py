@@ -104,10 +104,8 @@ def _within_one_policy(*runs: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _edited_files(folders: Sequence[Path]) -> Iterator[str]:
-    ours, theirs = (
-        read_run(folder).get("files_read", {}) if (folder / RUN).exists() else {}
-        for folder in folders
-    )
+    runs = (read_run(folder) if (folder / RUN).exists() else {} for folder in folders)
+    ours, theirs = (dict[str, str](run.get("files_read", {})) for run in runs)
     for name in sorted(ours.keys() & theirs.keys()):
         if ours[name] != theirs[name]:
             yield f"{name}, which the policy read, was edited"
