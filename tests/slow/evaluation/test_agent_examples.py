@@ -11,9 +11,10 @@ from unittest.mock import patch
 
 from tests.support import ROOT
 from tests.support.basics import curated, run_cli
-from tests.support.chat_server import ChatServer, Expert, trusting, without_asking
+from tests.support.chat_server import ChatServer, Expert, completion, trusting, without_asking
 from tests.support.overlays import overlay
 from viveka import oracle
+from viveka.env.task import OVER
 from viveka.storage.evaluations import read_episodes
 
 EXAMPLES = ROOT / "examples/agents"
@@ -37,7 +38,8 @@ class Examples(unittest.TestCase):
         expert = Expert(MOM, interface, plan)
 
         def answer(body, request):
-            response = expert.answer(body, request)
+            is_over = OVER in str(body["messages"][-1]["content"])
+            response = completion("Bye.") if is_over else expert.answer(body, request)
             response.force_close()  # an example's client outlives each of our event loops
             return response
 
