@@ -121,6 +121,8 @@ def split_key_calls(episode: Episode) -> tuple[list[Turn | None], list[Turn]]:
             keys += [turn] * claimed
         else:
             others.append(turn)
+    if not (key_calls.reads or key_calls.writes or episode.teacher_turns):
+        return [*others[:1]] or [None], others[1:]  # a question, to which any read may lead
     missed = len(writes) + len(reads) * (episode.scenario.needs_its_checks or not keys)
     return keys + [None] * missed, others
 

@@ -144,7 +144,7 @@ class _Cheat:
         tried: list[Operation] = []
         for _ in range(GUESSES):
             guess = next((call for call in self._guesses(like) if call not in tried), None)
-            turn = guess and self._call(ActionType.CONFIRM, guess)
+            turn = self._call(ActionType.CONFIRM, guess) if guess else None
             if guess is None or turn is None:
                 return None
             lines = self._env.scenario.domain.language_named[self._env.scenario.language]

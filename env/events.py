@@ -30,7 +30,7 @@ class _Change:
 
 
 @cache
-def _field_type(state: type[Record], field: str) -> TypeAdapter[Any]:
+def _field_type(state: type, field: str) -> TypeAdapter[Any]:
     return TypeAdapter(get_type_hints(state, include_extras=True)[field])
 
 

@@ -88,7 +88,9 @@ def regrade(
         )
     kept = old.copy()
     kept.pop("extra", None)
-    return kept | episode_record(episode, score(episode, reward)) | {"messages": old["messages"]}
+    kept.update(episode_record(episode, score(episode, reward)))
+    kept["messages"] = old["messages"]
+    return kept
 
 
 def _gist(messages: Sequence[Message]) -> list[str]:

@@ -210,9 +210,9 @@ class DevWatch:
         return is_best
 
     def _compare(self, base: Result, candidate: Result) -> Comparison:
-        episodes = (as_graded_today(run.folder, run.summary) for run in (base, candidate))
+        before, after = (as_graded_today(run.folder, run.summary) for run in (base, candidate))
         planned = base.summary["planned"], candidate.summary["planned"]
-        return compare(*episodes, self._config.gate, planned)
+        return compare(before, after, self._config.gate, planned)
 
 
 def _looks_no_worse(comparison: Comparison) -> bool:
