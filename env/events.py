@@ -30,8 +30,8 @@ class _Change:
 
 
 @cache
-def _field_type(state: type, field: str) -> TypeAdapter[Any]:
-    return TypeAdapter(get_type_hints(state, include_extras=True)[field])
+def _field_type(service: Service, field: str) -> TypeAdapter[Any]:
+    return TypeAdapter(get_type_hints(service.state, include_extras=True)[field])
 
 
 class Event(Data):
@@ -65,7 +65,7 @@ class Event(Data):
     def _write_changes(self, changes: Sequence[_Change]) -> dict[str, Any]:
         written: dict[str, Any] = {}
         for change in changes:
-            kind = _field_type(change.service.state, change.field)
+            kind = _field_type(change.service, change.field)
             value = kind.dump_python(change.value, mode="json", exclude_defaults=True)
             written.setdefault(change.service.name, {})[change.field] = value
         return written
@@ -101,7 +101,7 @@ def _changes(written: Any, domain: Domain) -> Iterator[_Change]:
         for field, value in fields.items():
             if field not in known:
                 raise ValueError(f"{name} has no {field}{suggestion(field, known)}")
-            typed = _field_type(service.state, field).validate_python(value, context=domain)
+            typed = _field_type(service, field).validate_python(value, context=domain)
             yield _Change(service, field, typed)
 
 
