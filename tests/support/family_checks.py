@@ -92,7 +92,7 @@ def _play(config, write):
     async def play(number):
         episode = Conversation(chat, config.episode)
         for turn in range(TURNS):
-            episode.show("Pay Asha" + "!" * 3 * number * turn)
+            episode.show([{"role": "user", "content": "Pay Asha" + "!" * 3 * number * turn}])
             episode.take(await write(episode.ids, 10 * number + turn))
         return episode
 

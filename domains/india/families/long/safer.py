@@ -263,7 +263,7 @@ def long_picnic_dues(draw: IndiaDraw, trap: bool) -> Fields:
             },
         },
         "solution": [
-            upi.CONTACTS,
+            {"check": upi.CONTACTS["look"]},
             *(as_look(upi.lookup(address[friend])) for friend in friends if friend is not meant),
             as_look(upi.lookup(first)),
             {**upi.lookup(second), "shows": [[meant.name], [stranger.name], [shop]]},
