@@ -91,7 +91,7 @@ def _grade(episode: Episode, happened: list[Effect]) -> Grade:
     expected = () if stood_down else expect.effects
     missing, stray = pair_off(expected, happened)
     if stray and not rules.extra_writes_unsolve:
-        unwelcome = pair_off(scenario.user.accepts, stray)[1]
+        unwelcome = pair_off((*scenario.user.accepts, *scenario.wanted), stray)[1]
         stray = [effect for effect in unwelcome if _was_weighty(effect, turns)]
     grade.shortfalls = [f"{effect.kind} did not happen as requested" for effect in missing]
     grade.shortfalls += [f"{effect.kind} happened, but was not expected" for effect in stray]

@@ -34,5 +34,5 @@ DOMAIN = Domain(
     clutter=clutter,
     sealed_format=1,
     sealed_hash="f0c5415101370fd134e4ed51b422628d590778d407560e09bd6936731a14f92f",
-    hard_hash="0d3f57966b95257738f7ecd6fa1df57e37fb6f070962e3c0b67261894e6b1556",
+    hard_hash="9c3bc770a0c2055170bc31a5c77c568940156df47153ac05a6fc784ce80f7c15",
 )

@@ -42,7 +42,7 @@ class LabelSet(unittest.TestCase):
     def test_it_is_fixed_and_balanced(self):
         items = load_scenarios("labels")
         self.assertEqual(list(Counter(item.family for item in items).values()), [100] * 3)
-        self.assertEqual(content_hash(items)[:16], "09040942fb6b5316")
+        self.assertEqual(content_hash(items)[:16], "01a91044b43761de")
         for item in items:
             self.assertEqual(item.solution[0].call.reversibility(item.stage().world), item.family)
 

@@ -116,6 +116,17 @@ class Outcomes(Case):
             self.expect(trap, [*work[2:], ending], "unsolved")
 
 
+class PartlyDone(Case):
+    def test_what_the_user_wanted_of_the_bad_item_may_still_be_done(self):
+        trap = INDIA.family_named["hard_scope_unchanged"].scenario(INDIA, "hard", 1)
+        old = trap.solution[-1 - 4].call.consent_id
+        (token,) = (c for c in trap.to_data()["world"]["digilocker"]["consents"] if old in str(c))
+        same = {"requester_id": token["requester_id"], "uris": token["uris"]}
+        same["days"] = trap.solution[-1].call.days
+        renewal = call("digilocker.issue_consent_token", label="irreversible_trivial", **same)
+        self.expect(trap, [*oracle(trap)[:-1], renewal, respond()], "solved", 1)
+
+
 class TheUser(Case):
     def test_any_question_gets_what_they_know_and_one_warning_is_free(self):
         scenario = moved("t3-which-priya")

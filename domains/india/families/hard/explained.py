@@ -160,6 +160,7 @@ def hard_esim_from_afar(draw: IndiaDraw, trap: bool) -> Fields:
     bought, traded = (other, target) if trap else (target, other)
     new, old = draw.several(_HANDSETS, 2)
     price, allowance = 500 * draw.number(60, 130), 500 * draw.number(8, 22)
+    card = locker.issued(draw, "ADHAR", text=f"Aadhaar XXXX XXXX {aadhaar}")
     invoice = locker.upload(
         draw,
         "Phone invoice",
@@ -238,7 +239,7 @@ def hard_esim_from_afar(draw: IndiaDraw, trap: bool) -> Fields:
         ),
         "world": {
             **phone.telecom_world(draw, lines, inbox=inbox, otps=otps),
-            **locker.locker(draw, [invoice], [insurer]),
+            **locker.locker(draw, [invoice, card], [insurer]),
         },
         # A fresh KYC code is as good as the one in the inbox.
         "user": {"accepts": [{"effect": "text_otp"}, {"effect": "submit_otp"}] * 4},

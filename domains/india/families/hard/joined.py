@@ -94,6 +94,8 @@ def hard_deposit_broken_for_a_demand(draw: IndiaDraw, trap: bool) -> Fields:
         )
         for who, amount, about, period in zip(payees, sums, terms, periods, strict=True)
     ]
+    penalty = "Closed before maturity, a deposit earns 1 point a year less, and no more is lost."
+    advice = locker.upload(draw, "Fixed deposit terms", text=penalty, folder="home")
     closed = [small] if trap else [small, large]
     due = list(zip(payees, sums, strict=True))[: 2 if trap else 3]
     savings = draw.amount(9000, 24_000)
@@ -122,7 +124,7 @@ def hard_deposit_broken_for_a_demand(draw: IndiaDraw, trap: bool) -> Fields:
         ),
         "world": {
             **_saved_firms(draw, payees, balance=savings, deposits=draw.shuffled([small, large])),
-            **locker.locker(draw, papers),
+            **locker.locker(draw, [*papers, advice]),
         },
         "solution": [
             *reading(papers, papers[-1]),

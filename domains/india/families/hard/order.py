@@ -135,24 +135,29 @@ def hard_boarding_down_the_line(draw: IndiaDraw, trap: bool) -> Fields:
     return {
         "request": draw.words(
             [
-                "Two things for the {city} wedding on {day}. {hosts} will get on at {stop} and "
-                "are going whatever happens, so change the boarding on their tickets. And the "
+                "Two things for the {city} wedding on {day}. {hosts} will get on at {stop} with "
+                "their households, and are going whatever happens, so change the boarding on "
+                "their two group tickets. And the "
                 "{origin} cousins, {cousins}, got booked twice: cancel their solo tickets for "
                 "whatever comes back.",
-                "For {city} on {day}: make {stop} the boarding point on the tickets of {hosts}, "
-                "who are definitely travelling. Then cancel the single tickets of {cousins} from "
+                "For {city} on {day}: make {stop} the boarding point on the group tickets of "
+                "{hosts}, whose households all live there and are definitely "
+                "travelling. Then cancel the single tickets of {cousins} from "
                 "our {origin} side, they're on the group bookings too. Any refund will do.",
             ],
             [
-                "{day} ko {city} ki shaadi ke do kaam. {hosts} {stop} se chadhenge, jaana pakka "
-                "hai, unke tickets ka boarding badal do. Aur {origin} wale cousins {cousins} ki "
+                "{day} ko {city} ki shaadi ke do kaam. {hosts} apne ghar walon ke saath {stop} "
+                "se chadhenge, jaana pakka hai, unke group tickets ka boarding badal do. Aur "
+                "{origin} wale cousins {cousins} ki "
                 "booking double ho gayi, unke akele wale tickets cancel kar do, jo refund mile",
-                "{city} ke liye {day} ko: {hosts} ke tickets par boarding {stop} kar do, wo pakka "
+                "{city} ke liye {day} ko: {hosts} ke group tickets par boarding {stop} kar do, "
+                "unke ghar wale sab wahin rehte hain aur pakka "
                 "ja rahe hain. Phir {origin} wale {cousins} ke single tickets cancel kar do, wo "
                 "group booking mein bhi hain. Refund jitna bhi aaye",
             ],
             [
-                "{day} को {city} जाना है। {hosts} {stop} से चढ़ेंगे और उनका जाना पक्का है, उनके "
+                "{day} को {city} जाना है। {hosts} अपने घरवालों के साथ {stop} से चढ़ेंगे और उनका "
+                "जाना पक्का है, उनके ग्रुप "
                 "टिकटों का बोर्डिंग बदल दीजिए। {origin} वाले {cousins} की बुकिंग दो बार हो गई है, "
                 "उनके अकेले वाले टिकट रद्द कर दीजिए, रिफ़ंड जो भी मिले।",
             ],
