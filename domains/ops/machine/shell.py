@@ -53,7 +53,7 @@ def run(machine: Machine, command: str, now: int) -> Ran:
 def _walk(fs: Any, folder: str, now: int) -> Iterator[tuple[str, Node]]:
     for entry in fs.read_dir(folder or "/"):
         path, about = f"{folder}/{entry['name']}", entry["metadata"]
-        if path == "/dev":
+        if path in ("/dev", "/bin", "/usr", "/etc", "/proc", "/sbin", "/root"):
             continue
         if about["file_type"] == "directory":
             yield path, Node("directory", b"", about["mode"], now)
