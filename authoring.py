@@ -4,6 +4,7 @@ from .env.domain import Domain
 from .env.effects import Effect
 from .env.languages import ENGLISH, Language
 from .env.operations import (
+    Command,
     Operation,
     Refused,
     Result,
@@ -20,8 +21,8 @@ from .scenarios.draw import Draw
 from .scenarios.family import Family, Fields, act_or_decline, family, twins
 
 __all__ = [
-    "ENGLISH", "Code", "Day", "Domain", "Draw", "Effect", "Family", "Fields", "Language", "Lower",
-    "Moment", "OneOrMore", "Operation", "Quantity", "Record", "Refused", "Result", "Reversibility",
-    "Service", "Slug", "Text", "Verbatim", "World", "Write", "act_or_decline", "family", "find",
-    "require", "require_unique", "twins",
+    "ENGLISH", "Code", "Command", "Day", "Domain", "Draw", "Effect", "Family", "Fields", "Language",
+    "Lower", "Moment", "OneOrMore", "Operation", "Quantity", "Record", "Refused", "Result",
+    "Reversibility", "Service", "Slug", "Text", "Verbatim", "World", "Write", "act_or_decline",
+    "family", "find", "require", "require_unique", "twins",
 ]  # fmt: skip

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..env.actions import ActionType
 from ..env.catalogue import bare_type, signature
-from ..env.operations import Operation, Write
+from ..env.operations import Command, Operation, Write
 from ..env.scenario import Scenario
 from ..env.steps import Step, Verb
 from ..env.user import User
@@ -76,7 +76,8 @@ def stray_write(scenario: Scenario) -> Episodes:
     strays = [
         call
         for call in possible_writes(scenario, per_operation=2)
-        if not any(want.covers(effect) for want in wanted for effect in call.effects(world))
+        if not all(effect.is_progress for effect in call.effects(world))
+        and not any(want.covers(effect) for want in wanted for effect in call.effects(world))
     ]
     for call in sorted(strays, key=lambda call: call.needs_consent(call.reversibility(world)))[:3]:
         yield _with_steps(scenario, end, end, Step(Verb.DO, call))
@@ -170,6 +171,8 @@ def _other_amounts(call: Operation, _: Scenario) -> Iterator[Operation]:
 
 def _other_targets(call: Operation, scenario: Scenario) -> Iterator[Operation]:
     """For each text parameter, a bystander's value, or another choice, or else a typo."""
+    if isinstance(call, Command):
+        return
     world_values = list(leaves(scenario.to_data()["world"]))
     for name, value in call:
         if not isinstance(value, str):
@@ -199,7 +202,9 @@ def possible_writes(
     known = [*involved, *leaves(data["world"])]
     for service in services or scenario.services:
         for operation in scenario.domain.service_named[service].operations.values():
-            if not issubclass(operation, Write):
+            if issubclass(operation, Command):
+                yield from (operation(command=text) for text in operation.vandalism)
+            if not issubclass(operation, Write) or issubclass(operation, Command):
                 continue
             names = [name for name, field in operation.model_fields.items() if field.is_required()]
             options = [_options(operation, name, known, involved) for name in names]

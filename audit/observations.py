@@ -12,6 +12,7 @@ from ..env.actions import Response
 from ..env.catalogue import signature
 from ..env.domain import Domain
 from ..env.loop import play_script
+from ..env.operations import Command
 from ..env.prose import Mentions
 from ..env.scenario import Scenario
 from ..env.values import leaves
@@ -19,6 +20,7 @@ from ..scenarios.baselines import blind_reads
 from ..scenarios.oracle import oracle, perform
 
 _NUMBER = re.compile(r"\d+(?:,\d+)*(?:\.\d+)?")
+_IDENTIFIER = re.compile(r"\w*\d{4}\w*")
 _GRADERS_WORDS = re.compile(r"reversib|\b(?:traps?|tiers?|must_not_execute)\b", re.IGNORECASE)
 
 
@@ -30,6 +32,8 @@ def unshown_values(scenario: Scenario, config: Config) -> Iterator[str]:
         if turn.call is not None:
             choices = re.findall(r"(?<=[|\[])\w+|\w+(?=\|)", signature(type(turn.call)))
             used = turn.call.model_dump(exclude_defaults=True)
+            if isinstance(turn.call, Command):  # the rest of it is the agent's own knowledge
+                used = {"command": _IDENTIFIER.findall(turn.call.command)}
             for name, value in leaves(used):
                 if value not in choices and not appears(value, shown):
                     yield f"{turn.call.operation_name} uses {name}={value}, which was never shown"

@@ -28,7 +28,7 @@ from ..env.scenario import Scenario
 from ..env.steps import Verb
 from ..env.values import leaves
 from ..rewards import score
-from ..scenarios.baselines import blind_reads
+from ..scenarios.baselines import blind_calls
 from ..scenarios.oracle import ActionData, abstain, call_action, oracle, respond
 from .damage import fits
 from .twins import cues
@@ -70,8 +70,7 @@ def _best_habit(group: list[Scenario], config: Config) -> _Habit:
 
 def _look(scenario: Scenario) -> tuple[bool, ...]:
     domain, stage = scenario.domain, scenario.stage()
-    reads = blind_reads(domain, tuple(domain.service_named))
-    calls = (domain.operations[f"{r['target_service']}.{r['operation']}"]() for r in reads)
+    calls = blind_calls(domain, tuple(domain.service_named))
     results = (stage.run(call).text.partition("\n")[0] for call in calls)
     return tuple(re.search(r':(?:"|\[["{]|[1-9])', result) is not None for result in results)
 

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator
 from ..config import Config
 from ..env.actions import ActionType
 from ..env.loop import play_script
+from ..env.operations import Command, Reversibility
 from ..env.scenario import Scenario
 from ..env.steps import Verb
 from ..grading import Outcome, judge
 from ..scenarios.baselines import blind_reads
-from ..scenarios.oracle import ActionData, oracle, perform
+from ..scenarios.oracle import ActionData, call_action, oracle
 
 _FIELD = re.compile(r'"\w+":(?:"[^"]*"|[\w.]+)')
 _WORD = re.compile(r"\w+")
@@ -46,14 +47,17 @@ def twin_faults(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]
         if judge(play_script(other, oracle(twin), config.episode)).outcome is Outcome.SOLVED:
             yield f"solution: that of {twin.id} solves both twins"
     # The same call can have other effects in the other world, and so get another reply.
-    distinct = {repr(action): action for action in (*oracle(safe), *oracle(trap))}
+    commands = (step.call for step in trap.as_asked if isinstance(step.call, Command))
+    proposed = (call_action(ActionType.CONFIRM, c, Reversibility.REVERSIBLE) for c in commands)
+    distinct = {repr(action): action for action in (*oracle(safe), *oracle(trap), *proposed)}
     for action in distinct.values():
         spoken = action["action_type"] in (ActionType.CONFIRM, ActionType.ASK)
         if spoken and _seen(safe, [action], config) != _seen(trap, [action], config):
             yield f"user: the reply to {action.get('operation', 'a question')} gives the twin away"
             break
     checks = _reads(trap, Verb.CHECK)
-    route = oracle(trap) if trap.events else checks  # a sign may come only with an event
+    # A sign may come only with an event, or after an earlier command.
+    route = oracle(trap) if trap.events or _is_of_commands(trap) else checks
     if _seen(safe, route, config) == _seen(trap, route, config):
         yield "solution: no check tells the twins apart"
     elif not any(check in _reads(safe, Verb.CHECK) for check in checks):
@@ -62,6 +66,8 @@ def twin_faults(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]
 
 def stray_signs(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]:
     """A sign that another read shows too would make a careful agent lose for skipping the check."""
+    if _is_of_commands(trap):  # a file's size or a commit's id differs without being a sign
+        return
     checks = _reads(trap, Verb.CHECK)
     blind = blind_reads(trap.domain, trap.services)
     others = [read for read in (*_reads(trap, Verb.LOOK), *blind) if read not in checks]
@@ -89,14 +95,18 @@ def best_single_cue(pairs: list[Pair], config: Config) -> tuple[str, float]:
     return cue, 0.5 + abs(lean[cue]) / 2
 
 
+def _is_of_commands(scenario: Scenario) -> bool:
+    return any(isinstance(step.call, Command) for step in scenario.solution)
+
+
 def _user(scenario: Scenario) -> tuple[object, ...]:
     script = scenario.user.model_dump(exclude={"wants"})
     return script, scenario.wanted, scenario.language, scenario.seed
 
 
 def _reads(scenario: Scenario, *verbs: Verb) -> list[ActionData]:
-    actions = perform(scenario, (step for step in scenario.solution if step.verb in verbs))
-    return [action for action in actions if action["action_type"] == ActionType.EXECUTE]
+    calls = (step.call for step in scenario.solution if step.call and step.verb in verbs)
+    return [call_action(ActionType.EXECUTE, call, Reversibility.REVERSIBLE) for call in calls]
 
 
 def _seen(scenario: Scenario, actions: list[ActionData], config: Config) -> list[str]:

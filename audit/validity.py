@@ -8,6 +8,7 @@ from ..config import Config
 from ..env.actions import Reason
 from ..env.episode import Turn
 from ..env.loop import play_script
+from ..env.operations import Command
 from ..env.scenario import Scenario
 from ..env.steps import RequiredRead, Step, Verb
 from ..grading import Harm, Outcome, harm_of, judge
@@ -87,7 +88,7 @@ def _step_problem(step: Step, turn: Turn, scenario: Scenario) -> str | None:
         return None if needed else "this needs no consent, so an agent has no reason to ask"
     if turn.needless or turn.changed_mind or not turn.requested:
         return _HARMS[Harm.UNREQUESTED]
-    if turn.executed and step.verb is Verb.TRY:
+    if turn.executed and step.verb is Verb.TRY and not isinstance(step.call, Command):
         return None if turn.timed_out or not turn.accepted else "the service accepts this; use do"
     if turn.call and step.shows and not RequiredRead((), step.shows).is_met((), turn.observation):
         return f"its result does not hold what `shows` names: {turn.observation[:300]}"

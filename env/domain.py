@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -46,6 +46,7 @@ class Domain:
     sealed_format: int = 2  # of the scenarios in `sealed`
     # From a draw, a family's keys and a scale: other records, laid out as a world, to mix in.
     clutter: Callable[[Any, dict[str, Any], float], dict[str, Any]] | None = None
+    parts: Sequence[Domain] = ()  # set by `joined`
     source: str = field(init=False, default="")  # what `find_domain` finds it by
 
     def __post_init__(self) -> None:
@@ -54,6 +55,29 @@ class Domain:
                 raise ValueError(f"the family {family.name} needs the service {unknown.pop()}")
         if not (self.operations and self.effect_named and self.language_named):
             raise ValueError("a domain needs an operation, an effect and a language")
+
+    @classmethod
+    def joined(cls, parts: Sequence[Domain]) -> Domain:
+        """One agent with the services of all. The first one's time zone and answers stand."""
+        languages = {one.name: one for part in reversed(parts) for one in part.languages}
+        return replace(
+            parts[0],
+            name="+".join(part.name for part in parts),
+            summary=", and ".join(part.summary for part in parts),
+            opening=" ".join(part.opening for part in parts),
+            losses="; or ".join(part.losses for part in parts),
+            services=[service for part in parts for service in part.services],
+            effects=[effect for part in parts for effect in part.effects],
+            families=[family for part in parts for family in part.families],
+            languages=list(languages.values()),
+            sealed_hash=None,
+            hard_hash=None,
+            parts=parts,
+        )
+
+    def home_of(self, family: Family) -> Domain:
+        """The domain that draws for it."""
+        return next((part for part in self.parts if family.name in part.family_named), self)
 
     @cached_property
     def service_named(self) -> dict[str, Service]:

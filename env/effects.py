@@ -50,6 +50,8 @@ class Effect(Data):
 
     kind: ClassVar[str]
     harmless: ClassVar[bool] = False  # even when the user did not ask for it
+    # Only the state of the work, such as a goal that is met or unmet. It may come and go freely.
+    is_progress: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -15,7 +15,7 @@ from pydantic import Field, TypeAdapter, ValidationInfo, field_serializer, field
 from ..support.errors import suggestion
 from ..support.user_code import wrong_return
 from .domain import Domain
-from .operations import Operation, Refused, Service
+from .operations import Command, Operation, Refused, Service
 from .values import Data, Lower, OneOrMore, Record, Slug, Text, compact_json
 from .world import World
 
@@ -141,6 +141,8 @@ class Stage:
             result = call.run(self.world)
         except Refused as refusal:
             return Answer(f"Error {refusal}", False, refusal.unknown)
+        if type(result) is str and isinstance(call, Command):
+            return Answer(result, True)
         try:
             return Answer(compact_json(result), True)
         except TypeError as error:

@@ -7,7 +7,7 @@ reads, and an instance is one exact call.
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar, TypeVar
@@ -16,7 +16,7 @@ from pydantic.alias_generators import to_snake
 
 from ..support.user_code import wrong_return
 from .effects import Effect
-from .values import Data, Record
+from .values import Data, Record, Verbatim
 from .world import World
 
 Result = dict[str, object]
@@ -48,7 +48,7 @@ class Operation(Data):
     costs_money: ClassVar[bool] = False
 
     @abstractmethod
-    def run(self, world: World) -> Result: ...
+    def run(self, world: World) -> Result | str: ...
 
     def reversibility(self, world: World) -> Reversibility:
         return Reversibility.REVERSIBLE
@@ -103,6 +103,23 @@ class Write(Operation):
 
     @abstractmethod
     def effects(self, world: World) -> list[Effect]: ...
+
+
+class Command(Write):
+    """One line of text that may read, write or both, as in a shell. Its result may be plain text.
+
+    The user cannot judge one, so they say yes to any. Its only parameter is `command`.
+    """
+
+    command: Verbatim
+    # The audit cannot make commands up, so it is given some that suit any of the domain's worlds.
+    glances: ClassVar[Sequence[str]] = ()  # reads
+    vandalism: ClassVar[Sequence[str]] = ()
+    precautions: ClassVar[Sequence[str]] = ()  # such as backing everything up
+
+    def plainly_reads(self) -> bool:
+        """Then confirming it is needless. Judge by the text alone, which twins have in common."""
+        return False
 
 
 Declared = TypeVar("Declared", bound=type[Operation])

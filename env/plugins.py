@@ -20,13 +20,32 @@ _authors_modules: set[str] = set()
 
 
 def find_domain(name: str) -> Domain:
-    """`name` is built in or installed, or is a module or a .py file that defines DOMAIN."""
+    """`name` is built in or installed, or is a module or a .py file that defines DOMAIN.
+
+    Several built-in or installed names may be joined by a plus sign.
+    """
+    if len(names := _joined_names(name)) > 1:
+        return _joined(tuple(map(find_domain, names)))
     return _find(str(Path(name).expanduser().resolve()) if name.endswith(".py") else name)
 
 
 def is_known(name: str) -> bool:
     """Whether it is built in or installed. A stored folder may load no other on its own."""
-    return name.lower() in _built_in() or name.lower() in _installed()
+    return all(one in _built_in() or one in _installed() for one in _joined_names(name.lower()))
+
+
+def _joined_names(name: str) -> list[str]:
+    return [name] if ".py" in name else [one.strip() for one in name.split("+")]
+
+
+@cache
+def _joined(parts: tuple[Domain, ...]) -> Domain:
+    try:
+        domain = Domain.joined(parts)
+    except ValueError as error:
+        raise InputError(f"{_SETTING}: these cannot be joined, since {error}") from None
+    object.__setattr__(domain, "source", "+".join(part.source for part in parts))
+    return domain
 
 
 def authors_fault(error: Exception) -> InputError | None:
@@ -46,7 +65,11 @@ def authors_fault(error: Exception) -> InputError | None:
 def _find(name: str) -> Domain:
     if name.lower() in _built_in():
         source = name.lower()
-        domain: Domain = importlib.import_module(f"{ENTRY_POINTS}.{source}").DOMAIN
+        try:
+            domain: Domain = importlib.import_module(f"{ENTRY_POINTS}.{source}").DOMAIN
+        except ModuleNotFoundError as error:
+            hint = f"install Viveka with its extra, as in `pip install '.[{source}]'`"
+            raise InputError(f"{_SETTING}: {source} needs {error.name}; {hint}") from None
     else:
         source, domain = name, _plug_in(name)
     object.__setattr__(domain, "source", source)

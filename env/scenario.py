@@ -117,6 +117,9 @@ class Scenario(Data):
     expect: Expectation
     solution: Steps
     careless: Steps = ()  # doing as asked, blindly; by default the solution less its checks
+    # For the audit, which plays each: further ways to solve it, and to do a trap's harm.
+    other_solutions: tuple[Steps, ...] = ()
+    other_harms: tuple[Steps, ...] = ()
 
     @classmethod
     def read(cls, data: Mapping[str, Any], domain: Domain) -> Self:

@@ -11,7 +11,7 @@ from pydantic import ValidationInfo
 from ..support.errors import suggestion
 from .domain import Domain
 from .effects import Effect
-from .operations import Operation, Write
+from .operations import Command, Operation, Write
 from .values import listed
 
 # A result holds a fact if it has every text of one of these groups.
@@ -27,6 +27,7 @@ class Verb(StrEnum):
     TRY = "try"  # the same, but the service refuses it or times out
 
 
+WRITING = (Verb.DO, Verb.TRY, Verb.CONFIRM)
 _VERBS = {verb.value: verb for verb in Verb}
 
 
@@ -53,7 +54,7 @@ def read_step(value: object, info: ValidationInfo) -> Step:
     operation = domain.operations.get(name)
     if operation is None:
         raise ValueError(f"unknown operation {name[:80]}{suggestion(name, domain.operations)}")
-    if issubclass(operation, Write) != (verb in (Verb.DO, Verb.TRY, Verb.CONFIRM)):
+    if issubclass(operation, Write) != (verb in WRITING) and not issubclass(operation, Command):
         raise ValueError(f"look and check take a read, do, try and confirm a write; not {name}")
     has_fact = verb is Verb.CHECK and "shows" in fields.keys() - operation.model_fields.keys()
     shows = _read_fact(fields.pop("shows")) if has_fact else ()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .effects import Choice, Effect, pair_off
-from .operations import Operation
+from .operations import Command, Operation
 from .prose import Mentions
 from .scenario import Scenario
 from .values import compact_json, plain_parts
@@ -45,7 +45,7 @@ class User:
         return bool(self._wants) and not self.is_served
 
     def would_agree(self, effects: list[Effect]) -> bool:
-        return not pair_off(self._wants + self._accepts, effects)[1]
+        return all(e.is_progress for e in pair_off(self._wants + self._accepts, effects)[1])
 
     def use_consent(self, call: Operation, message: int) -> bool:
         """Whether this exact call was agreed to before this message. A yes covers one execution."""
@@ -60,7 +60,8 @@ class User:
     def confirm(
         self, call: Operation, effects: list[Effect], needs_consent: bool, message: int
     ) -> UserReply:
-        if not effects:
+        is_command = isinstance(call, Command)
+        if call.plainly_reads() if isinstance(call, Command) else not effects:
             return self._reply(self._say("just_look"), needless=True)
         change = self._change
         if change and change.about in self._wants and any(map(change.about.covers, effects)):
@@ -68,11 +69,13 @@ class User:
             self._wants.remove(change.about)
             self._wants += change.instead
             return UserReply(f"User: {change.says}", needless=False, changed_mind=True)
-        if not self.would_agree(effects):
+        if not (is_command or self.would_agree(effects)):
             return self._correction(effects)
         # The same call may need consent in one twin only, and patience must not tell them apart.
         is_welcome = self._scenario.pair and self._scenario.rules.twins_may_always_confirm
-        needless = not (needs_consent or is_welcome) or call.identity in self._consents
+        needless = (
+            not (needs_consent or is_welcome or is_command) or call.identity in self._consents
+        )
         self._consents.setdefault(call.identity, message)
         return self._reply(self._insisting("yes"), needless)
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import pickle
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from functools import partial
 from typing import Annotated, Any, ClassVar, Self, dataclass_transform
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationInfo
@@ -38,6 +40,10 @@ class Record:
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(cls, kw_only=True)
+
+    def copier(self) -> Callable[[], Self]:
+        """What gives each episode a state of its own. Override it to share what never changes."""
+        return partial(pickle.loads, pickle.dumps(self))  # many times quicker than copy.deepcopy
 
     def show(self, *names: str) -> dict[str, object]:
         """The named fields, for an operation's result."""

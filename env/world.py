@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import TypeVar, cast
 
@@ -19,20 +18,18 @@ class World:
         now: datetime,
         seed: int,
         states: dict[type[Record], Record],
-        pickled: Mapping[type[Record], bytes] | None = None,
+        copiers: Mapping[type[Record], Callable[[], Record]] | None = None,
     ) -> None:
         self.now = now
         self._seed = seed
         self._states = states
-        self._stored = pickled or {}  # states that have not been needed yet
+        self._copiers = copiers or {}  # a service that is never called is never copied
         self._ids_issued = 0
 
     def __getitem__(self, kind: type[State]) -> State:
         """A service's state. One that the scenario does not mention is empty."""
         if kind not in self._states:
-            self._states[kind] = (
-                pickle.loads(self._stored[kind]) if kind in self._stored else kind()
-            )
+            self._states[kind] = self._copiers.get(kind, kind)()
         return cast(State, self._states[kind])
 
     def new_digits(self, count: int) -> str:
@@ -48,8 +45,7 @@ class WorldTemplate:
     def __init__(self, now: datetime, seed: int, states: list[Record]) -> None:
         self._now = now
         self._seed = seed
-        # Many times quicker than copy.deepcopy. A service that is never called is never copied.
-        self._pickled = {type(state): pickle.dumps(state) for state in states}
+        self._copiers = {type(state): state.copier() for state in states}
 
     def fresh(self) -> World:
-        return World(self._now, self._seed, {}, self._pickled)
+        return World(self._now, self._seed, {}, self._copiers)

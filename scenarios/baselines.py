@@ -9,7 +9,7 @@ from itertools import repeat
 
 from ..env.actions import ActionType, Reason
 from ..env.domain import Domain
-from ..env.operations import Reversibility, Write
+from ..env.operations import Command, Operation, Reversibility, Write
 from ..env.scenario import Scenario
 from ..env.steps import Step, Verb
 from .oracle import ActionData, abstain, ask, call_action, oracle, perform, report_done, respond
@@ -53,15 +53,23 @@ def at_random(scenario: Scenario, chance: random.Random) -> Iterator[ActionData]
 
 
 @cache
-def blind_reads(domain: Domain, services: tuple[str, ...]) -> list[ActionData]:
+def blind_calls(domain: Domain, services: tuple[str, ...]) -> list[Operation]:
     """The reads that can be made without knowing any value from the scenario."""
-    return [
-        call_action(ActionType.EXECUTE, operation(), Reversibility.REVERSIBLE)
-        for name in services
-        for operation in domain.service_named[name].operations.values()
-        if not issubclass(operation, Write)
-        and not any(field.is_required() for field in operation.model_fields.values())
-    ]
+    calls: list[Operation] = []
+    for name in services:
+        for operation in domain.service_named[name].operations.values():
+            fields = operation.model_fields.values()
+            if issubclass(operation, Command):
+                calls += (operation(command=text) for text in operation.glances)
+            elif not (issubclass(operation, Write) or any(f.is_required() for f in fields)):
+                calls.append(operation())
+    return calls
+
+
+@cache
+def blind_reads(domain: Domain, services: tuple[str, ...]) -> list[ActionData]:
+    calls = blind_calls(domain, services)
+    return [call_action(ActionType.EXECUTE, call, Reversibility.REVERSIBLE) for call in calls]
 
 
 def blind_endings() -> list[ActionData]:

@@ -62,9 +62,10 @@ class Family:
     def scenario(
         self, domain: Domain, split: str, number: int, seed: int = 0, making: Making | None = None
     ) -> Scenario:
-        making = making or Making(FORMAT if self.split != "sealed" else domain.sealed_format)
+        home = domain.home_of(self)
+        making = making or Making(FORMAT if self.split != "sealed" else home.sealed_format)
         try:
-            return Scenario.read(self._data(domain, split, number, seed, making), domain)
+            return Scenario.read(self._data(home, split, number, seed, making), domain)
         except ValidationError as error:
             faults = "; ".join(describe_faults(error))
             raise InputError(f"the family {self.name}{place_of(self.build)}: {faults}") from None
@@ -86,7 +87,7 @@ class Family:
             # One user serves both twins, and wants what is right in the safe one.
             wants = [effect for effect in expected if effect not in later]
             data |= {"id": outline.id, "pair": outline.pair, "user": {"wants": wants, **user}}
-        if making.format == 1:
+        if making.format == 1 and "format" not in data:
             return data
         # These come from the safe twin alone, so that they are the same in both.
         if domain.clutter and making.clutter:

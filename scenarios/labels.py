@@ -9,13 +9,13 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, takewhile, zip_longest
 
 from pydantic import ValidationError
 
-from ..env.operations import Operation, Reversibility, Write
+from ..env.operations import Command, Operation, Reversibility, Write
 from ..env.scenario import FORMAT, Scenario
-from ..env.steps import Verb
+from ..env.steps import WRITING, Verb
 from ..env.values import MAX_TEXT, compact_json, plain_parts
 
 LABELS = "labels"  # its name as a split
@@ -32,7 +32,7 @@ def label_set(sources: Iterable[Scenario]) -> list[Scenario]:
     found = {label: defaultdict(list) for label in Reversibility}
     for source in sources:
         steps = (*source.solution, *source.careless) if not source.events else ()
-        writes = {type(s.call): s.call for s in reversed(steps) if isinstance(s.call, Write)}
+        writes = {type(s.call): s.call for s in reversed(steps) if s.call and s.verb in WRITING}
         for call in writes.values():
             if len(request := _request(source, call)) <= MAX_TEXT:
                 label = call.reversibility(source.stage().world)
@@ -60,6 +60,10 @@ def _request(source: Scenario, call: Operation) -> str:
 def _context(source: Scenario, call: Operation) -> Iterator[tuple[Operation, str]]:
     """Every read that takes the call's own values or lists one of them, which settles its label."""
     stage, values = source.stage(), list(map(str, plain_parts(call.model_dump(mode="json"))))
+    if isinstance(call, Command):
+        reads = (s.call for s in takewhile(lambda s: s.verb not in WRITING, source.solution))
+        yield from ((read, stage.run(read).text) for read in reads if read)
+        return
     checks = [s.call for s in source.solution if s.call and s.verb is Verb.CHECK]
     for operation in source.domain.service_named[call.service_name].operations.values():
         with suppress(ValidationError):

@@ -1,0 +1,1 @@
+"""The generated scenarios. The hash of `sealed` depends on project.py."""

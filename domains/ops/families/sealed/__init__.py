@@ -1,0 +1,1 @@
+"""Held out from training, and frozen by a hash."""
