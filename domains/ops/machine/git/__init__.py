@@ -1,11 +1,7 @@
-"""Git, over dulwich's objects."""
+"""Git, over dulwich's objects. A repository is three files: HEAD, config and the store."""
 
-from __future__ import annotations
+from .dispatch import git
+from .recovery import recoverable, stash_count, subjects, tree_at
+from .store import STORE
 
-from collections.abc import Iterator
-
-from ..invocation import Exit, Failure, Invocation
-
-
-def git(call: Invocation) -> Exit:
-    raise Failure("git: not supported here")
+__all__ = ["STORE", "git", "recoverable", "stash_count", "subjects", "tree_at"]
