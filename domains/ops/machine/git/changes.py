@@ -57,7 +57,9 @@ def carry(repo: Repository, old: Files, new: Files, action: str) -> None:
     dirty, untracked = list[str](), list[str]()
     for path in paths:
         staged = index.get(path)
-        if (staged != old.get(path) and (staged or path in new)) or (staged and (tree.is_folder(path) or tree.entry(path) not in (None, staged))):
+        if (staged != old.get(path) and (staged or path in new)) or (
+            staged and (tree.is_folder(path) or tree.entry(path) not in (None, staged))
+        ):
             dirty.append(path)
         elif not staged:
             for other in tree.in_the_way(path):

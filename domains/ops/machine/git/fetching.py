@@ -29,7 +29,8 @@ def reach(repo: Repository, name: str) -> tuple[str, Store]:
     data = repo.call.remotes.get(url)
     if data is None and (data := read(repo.call.fs, f"{repo.call.path(url)}/{STORE}")) is None:
         raise fatal(
-            f"'{url}' does not appear to be a git repository\nfatal: Could not read from remote repository."
+            f"'{url}' does not appear to be a git repository\n"
+            "fatal: Could not read from remote repository."
         )
     return url, load(data)
 
@@ -110,7 +111,8 @@ def pull(repo: Repository, arguments: list[str]) -> None:
         raise Failure("There is no tracking information for the current branch.")
     if not (new := theirs.refs.get(HEADS + branch)):
         raise Failure(
-            f"Your configuration specifies to merge with the ref '{HEADS}{branch}'\nfrom the remote, but no such ref was fetched."
+            f"Your configuration specifies to merge with the ref '{HEADS}{branch}'\n"
+            "from the remote, but no such ref was fetched."
         )
     ancestors = repo.objects.ancestors
     behind = not repo.tip or repo.tip in ancestors(new)

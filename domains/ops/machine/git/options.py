@@ -57,7 +57,7 @@ def _table(spec: str) -> dict[str, tuple[str, str]]:
 
 
 def parse(arguments: list[str], spec: str) -> Options:
-    """In a spec, `m|message=` needs a value and `u?` may have one attached. The last name counts."""
+    """In a spec, `m|message=` needs a value and `u?` may have one. Ask by the last name."""
     table, options, rest = _table(spec), Options(), arguments[::-1]
     while rest:
         word = rest.pop()

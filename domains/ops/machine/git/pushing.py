@@ -40,9 +40,7 @@ def _update(repo: Repository, theirs: Store, spec: str) -> Update:
         elif kind and target:
             target = kind + target
         else:
-            raise Failure(
-                'error: The destination you provided is not a full refname (i.e., starting with "refs/").'
-            )
+            raise Failure("error: The destination you provided is not a full refname.")
     if not target.startswith((HEADS, TAGS)):
         raise unsupported(f"pushing to '{target}'")
     if new and target.startswith(HEADS):
@@ -70,7 +68,8 @@ def _specs(repo: Repository, name: str, specs: list[str], options: Options) -> l
             )
         if repo.setting(f"branch.{repo.branch}.merge") != repo.store.head:
             raise fatal(
-                "The upstream branch of your current branch does not match\nthe name of your current branch."
+                "The upstream branch of your current branch does not match\n"
+                "the name of your current branch."
             )
     return [repo.store.head]
 

@@ -130,7 +130,7 @@ def walk(repo: Repository, words: list[str], options: Options) -> list[str]:
 
 
 def spell_out_not(arguments: list[str]) -> list[str]:
-    """Turn `--not main --remotes` into `^main --remotes --not=remotes`, as options have no order."""
+    """Options have no order, so `--not main --remotes` becomes `^main --remotes --not=remotes`."""
     if "--not" not in arguments:
         return arguments
     at = arguments.index("--not")

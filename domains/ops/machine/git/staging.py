@@ -131,7 +131,7 @@ def clean(repo: Repository, arguments: list[str]) -> None:
     options, tree = repo.parse(arguments, "n|dry-run f|force d x X e|exclude= q|quiet"), repo.tree
     if not options.has("dry-run", "force") and repo.setting("clean.requireforce") != "false":
         raise fatal(
-            "clean.requireForce defaults to true and neither -i, -n, nor -f given; refusing to clean"
+            "clean.requireForce defaults to true and neither -n nor -f given; refusing to clean"
         )
     if options.has("x") and options.has("X"):
         raise fatal("-x and -X cannot be used together")

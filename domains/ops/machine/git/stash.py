@@ -121,7 +121,8 @@ def _apply(repo: Repository, id: str, with_index: bool) -> None:
     for path, entry in others[0].items() if others else ():
         if repo.tree.in_the_way(path):
             raise Failure(
-                f"{path} already exists, no checkout\nerror: could not restore untracked files from stash"
+                f"{path} already exists, no checkout\n"
+                "error: could not restore untracked files from stash"
             )
         repo.put(path, entry)
     status(repo, [])

@@ -53,7 +53,8 @@ def standing(repo: Repository) -> list[str]:
         return [f"Your branch is ahead of '{name}' by {plural(ahead, 'commit')}."]
     if behind:
         return [
-            f"Your branch is behind '{name}' by {plural(behind, 'commit')}, and can be fast-forwarded."
+            f"Your branch is behind '{name}' by {plural(behind, 'commit')}, "
+            "and can be fast-forwarded."
         ]
     return [f"Your branch is up to date with '{name}'."]
 
