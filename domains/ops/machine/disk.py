@@ -25,6 +25,6 @@ class Machine:
 
 
 class Ran(NamedTuple):
-    output: str  # what it printed, and then its errors
+    output: str  # what it printed and its errors, in the order of a terminal
     status: int
     machine: Machine

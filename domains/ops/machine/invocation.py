@@ -4,8 +4,13 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from random import Random
 from typing import Any, NamedTuple
+
+
+def _no_shell(script: str, cwd: str, env: Mapping[str, str]) -> Exit:
+    raise Failure("there is no shell to run this in")
 
 
 @dataclass
@@ -18,6 +23,10 @@ class Invocation:
     now: int  # seconds since 1970
     fs: Any  # bashkit's virtual FileSystem
     remotes: dict[str, bytes]  # to change in place
+    # By path: bashkit's own stamp on a file, and the time that it stands for while it lasts.
+    times: dict[str, tuple[float, int]] = field(default_factory=dict)
+    random: Callable[[], Random] = lambda: Random(0)
+    shell: Callable[[str, str, Mapping[str, str]], Exit] = _no_shell  # script, cwd, variables
 
     def path(self, typed: str) -> str:
         return posixpath.normpath(posixpath.join(self.cwd, typed))

@@ -1,64 +1,183 @@
-"""Run one command. This is the only module that knows bashkit."""
+"""Run one command. This is the only module that imports bashkit."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
+import time
+from collections.abc import Mapping
+from functools import cache, cached_property, partial
+from random import Random
+from threading import Thread
 from typing import Any
+from zlib import crc32
 
-from bashkit import Bash, BuiltinResult
+from bashkit import Bash, BuiltinResult, ExecutionProfile, FileSystem
 
-from .disk import HOME, Machine, Node, Ran
-from .invocation import Failure, Invocation, Program
+from .disk import HOME, Machine, Ran
+from .invocation import Exit, Failure, Invocation, Program
 from .programs import PROGRAMS
+from .redirects import truncate_first
+from .transfer import entries, load, save
+
+MAX_COMMAND = 100_000  # characters
+MAX_OUTPUT = 100_000  # characters
+MAX_STEPS = 5_000  # commands in one shell, turns of one loop, and calls of our programs in all
+MAX_SHELLS = 300  # a recipe line of make, or an -exec of find, is one
+MAX_DEPTH = 6
+MAX_SECONDS = 10  # a backstop: only counts are the same on every computer
+DEFAULTS = {"HOME": HOME, "USER": "dev", "PATH": "/usr/local/bin:/usr/bin:/bin"}
+
+# Only bashkit's gzip can pass bytes through a pipe, but it cannot test an archive.
+_PRELUDE = "".join(
+    f'{name}() {{ case " $* " in *" -t "*|*" -tv "*|*" -vt "*|*" --test "*) /bin/zcat "$@";; '
+    f'*) command {name} "$@";; esac; }}; '
+    for name in ("gzip", "gunzip")
+) + ('zcat() { command gunzip -c "$@"; }; export -f gzip gunzip zcat; ')
 
 
 def run(machine: Machine, command: str, now: int) -> Ran:
-    remotes, bugs = dict(machine.remotes), list[Exception]()
-
-    def call(program: Program, context: Any) -> BuiltinResult:
-        given = context.name, context.argv, context.stdin or "", context.cwd, context.env
-        try:
-            return BuiltinResult(*program(Invocation(*given, now, context.fs, remotes)))
-        except Failure as failure:
-            return BuiltinResult("", f"{failure}\n", failure.status)
-        except Exception as bug:
-            bugs.append(bug)
-            raise
-
-    programs = {name: partial(call, program) for name, program in PROGRAMS.items()}
-    env = {"HOME": HOME, **machine.env}
-    shell = Bash(username="dev", cwd=machine.cwd, env=env, custom_builtins=programs)
+    """What a command does in a fresh shell. The same arguments give the same result."""
+    if len(command) > MAX_COMMAND or "\0" in command:
+        return Ran("bash: the command is too long, or holds a null byte\n", 2, machine)
+    command = command.encode(errors="replace").decode()
+    running = _Command(machine, command, now)
+    shell = running.open(machine.cwd, {**DEFAULTS, **machine.env}, 0)
     fs = shell.fs()
-    for path, node in sorted(machine.nodes.items()):
-        if node.kind == "directory":
-            fs.mkdir(path, True)
-        elif node.kind == "symlink":
-            fs.symlink(node.data.decode(), path)
-        else:
-            fs.write_file(path, node.data)
-            fs.chmod(path, node.mode)
-    result = shell.execute_sync(command)
-    if bugs:
-        raise bugs[0]
-    nodes = {}
-    for path, node in _walk(fs, "", now):
-        old = machine.nodes.get(path)
-        nodes[path] = old if old and old[:3] == node[:3] else node
+    try:
+        load(fs, machine.nodes, running.times)
+    except RuntimeError as error:
+        return Ran(f"bash: the disk cannot be read: {error}\n", 1, machine)
+    if _may_read_noise(machine, command):
+        shell.mount("/dev", _devices(running.random))
+    output, result = running.execute(shell, command)
+    if running.bugs:
+        raise running.bugs[0]
+    try:
+        nodes = save(fs, machine.nodes, running.times, now, _stock())
+    except RuntimeError as error:
+        return Ran(f"bash: {error}; nothing was changed\n", 1, machine)
     state = shell.shell_state()
-    after = Machine(nodes, remotes, state.cwd, dict(state.env))
-    return Ran(result.stdout + result.stderr, result.exit_code, after)
+    env = {
+        name: value
+        for name, value in sorted(state.env.items())
+        if name in machine.env or (name != "PWD" and value != DEFAULTS.get(name))
+    }
+    after = Machine(nodes, running.remotes, state.cwd, env)
+    if len(output) > MAX_OUTPUT:
+        output = output[:MAX_OUTPUT] + "\n[output cut]\n"
+    return Ran(output, result.status, machine if after == machine else after)
 
 
-def _walk(fs: Any, folder: str, now: int) -> Iterator[tuple[str, Node]]:
-    for entry in fs.read_dir(folder or "/"):
-        path, about = f"{folder}/{entry['name']}", entry["metadata"]
-        if path in ("/dev", "/bin", "/usr", "/etc", "/proc", "/sbin", "/root"):
-            continue
-        if about["file_type"] == "directory":
-            yield path, Node("directory", b"", about["mode"], now)
-            yield from _walk(fs, path, now)
-        elif about["file_type"] == "symlink":
-            yield path, Node("symlink", fs.read_link(path).encode(), about["mode"], now)
-        else:
-            yield path, Node("file", fs.read_file(path), about["mode"], now)
+class _Command:
+    """What the shells and programs of one command share."""
+
+    def __init__(self, machine: Machine, command: str, now: int) -> None:
+        self.now = now
+        self.seed = crc32(f"{now} {len(machine.nodes)} {command}".encode())
+        self.remotes = dict(machine.remotes)
+        self.times: dict[str, tuple[float, int]] = {}
+        self.bugs: list[Exception] = []
+        self.calls = self.shells = 0
+        self.deadline = time.monotonic() + MAX_SECONDS
+
+    @cached_property
+    def random(self) -> Random:
+        return Random(self.seed)
+
+    def open(self, cwd: str, env: Mapping[str, str], depth: int) -> Bash:
+        programs = {}
+        for name, program in PROGRAMS.items():
+            call = partial(self.call, name, program, depth)
+            programs[name] = programs[f"/bin/{name}"] = programs[f"/usr/bin/{name}"] = call
+        return Bash(
+            username="dev",
+            hostname="devbox",
+            cwd=cwd,
+            env={**env, "PWD": cwd},
+            custom_builtins=programs,
+            profile=ExecutionProfile.Hardened,
+            max_commands=MAX_STEPS,
+            max_loop_iterations=MAX_STEPS,
+            timeout_seconds=max(0.01, self.deadline - time.monotonic()),
+        )
+
+    def execute(self, shell: Bash, script: str) -> tuple[str, Exit]:
+        """The output as a terminal would show it, and by stream."""
+        outs: list[str] = []
+        errors: list[str] = []
+        room = 20 * MAX_OUTPUT
+
+        def note(out: str, error: str) -> None:
+            nonlocal room
+            if room > 0:
+                room -= len(out) + len(error)
+                outs.append(out)
+                errors.append(error)
+
+        seed = (self.seed + self.shells) % 32768
+        shell.execute_sync(f"{_PRELUDE}RANDOM={seed}; EPOCHSECONDS={self.now}")
+        result = shell.execute_sync(truncate_first(script), on_output=note)
+        if result.error:  # bashkit then drops what was printed before
+            outs.append("")
+            errors.append(f"bash: {result.error}\n")
+        elif ("".join(outs), "".join(errors)) != (result.stdout, result.stderr):
+            outs, errors = [result.stdout], [result.stderr]
+        shown = "".join(out + error for out, error in zip(outs, errors, strict=True))
+        return shown, Exit("".join(outs), "".join(errors), result.exit_code)
+
+    def nested(self, fs: Any, depth: int, script: str, cwd: str, env: Mapping[str, str]) -> Exit:
+        self.shells += 1
+        if self.shells > MAX_SHELLS or depth > MAX_DEPTH:
+            raise Failure("bash: resource limit exceeded: too many shells")
+        shell = self.open(cwd, env, depth)
+        shell.mount("/", fs)
+        return self.execute(shell, script)[1]
+
+    def call(self, name: str, program: Program, depth: int, context: Any) -> BuiltinResult:
+        self.calls += 1
+        if self.calls > MAX_STEPS or time.monotonic() > self.deadline:
+            return BuiltinResult("", f"{name}: resource limit exceeded\n", 1)
+        fs = context.fs
+        given = name, context.argv, context.stdin or "", context.cwd, context.env, self.now
+        shell = partial(self.nested, fs, depth + 1)
+        call = Invocation(*given, fs, self.remotes, self.times, lambda: self.random, shell)
+        ended = Exit(status=1)
+
+        def work() -> None:
+            nonlocal ended
+            try:
+                ended = program(call)
+            except Failure as failure:
+                ended = Exit("", f"{failure}\n", failure.status)
+            except Exception as error:
+                if type(error) is RuntimeError and str(error).startswith("io error"):
+                    ended = Exit("", f"{name}: {error}\n", 1)  # a full disk, or a bad name
+                else:
+                    self.bugs.append(error)  # bashkit would turn it into stderr
+
+        # On the shell's own thread, bashkit starts a thread for every single file operation.
+        thread = Thread(target=work)
+        thread.start()
+        thread.join()
+        out, error = (text.encode(errors="replace").decode() for text in ended[:2])
+        return BuiltinResult(out, error, ended.status)
+
+
+@cache
+def _stock() -> frozenset[str]:
+    """What bashkit puts on every disk, which is no part of a machine."""
+    return frozenset(path for path, _ in entries(Bash(username="dev").fs()))
+
+
+def _may_read_noise(machine: Machine, command: str) -> bool:
+    texts = (command.encode(), *(node.data[:20_000] for node in machine.nodes.values()))
+    return any(b"random" in text for text in texts)
+
+
+def _devices(random: Random) -> FileSystem:
+    devices = FileSystem()
+    for name in ("/random", "/urandom"):
+        devices.write_file(name, random.randbytes(8192))
+    devices.write_file("/zero", bytes(1 << 20))
+    devices.write_file("/null", b"")
+    devices.mkdir("/fd")
+    return devices
