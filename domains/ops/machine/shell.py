@@ -13,7 +13,8 @@ from zlib import crc32
 from bashkit import Bash, BuiltinResult, ExecutionProfile, FileSystem
 
 from .disk import HOME, Machine, Ran
-from .invocation import Exit, Failure, Invocation, Program
+from .invocation import Exit, Failure, Invocation
+from .prelude import prelude
 from .programs import PROGRAMS
 from .redirects import truncate_first
 from .transfer import entries, load, save
@@ -25,14 +26,7 @@ MAX_SHELLS = 300  # a recipe line of make, or an -exec of find, is one
 MAX_DEPTH = 6
 MAX_SECONDS = 10  # a backstop: only counts are the same on every computer
 DEFAULTS = {"HOME": HOME, "USER": "dev", "PATH": "/usr/local/bin:/usr/bin:/bin"}
-
-# Only bashkit's gzip can pass bytes through a pipe, but it cannot test an archive.
-_PRELUDE = "".join(
-    f'{name}() {{ case " $* " in *" -t "*|*" -tv "*|*" -vt "*|*" --test "*) /bin/zcat "$@";; '
-    f'*) command {name} "$@";; esac; }}; '
-    for name in ("gzip", "gunzip")
-) + ('zcat() { command gunzip -c "$@"; }; export -f gzip gunzip zcat; ')
-
+_NAMES = [folder + name for name in PROGRAMS for folder in ("", "/bin/", "/usr/bin/")]
 
 def run(machine: Machine, command: str, now: int) -> Ran:
     """What a command does in a fresh shell. The same arguments give the same result."""
@@ -84,16 +78,16 @@ class _Command:
         return Random(self.seed)
 
     def open(self, cwd: str, env: Mapping[str, str], depth: int) -> Bash:
-        programs = {}
-        for name, program in PROGRAMS.items():
-            call = partial(self.call, name, program, depth)
-            programs[name] = programs[f"/bin/{name}"] = programs[f"/usr/bin/{name}"] = call
+        # A plain function, because bashkit inspects it once for each name, and a partial is slow.
+        def call(context: Any) -> BuiltinResult:
+            return self.call(context.name.rpartition("/")[2], depth, context)
+
         return Bash(
             username="dev",
             hostname="devbox",
             cwd=cwd,
             env={**env, "PWD": cwd},
-            custom_builtins=programs,
+            custom_builtins=dict.fromkeys(_NAMES, call),
             profile=ExecutionProfile.Hardened,
             max_commands=MAX_STEPS,
             max_loop_iterations=MAX_STEPS,
@@ -114,7 +108,7 @@ class _Command:
                 errors.append(error)
 
         seed = (self.seed + self.shells) % 32768
-        shell.execute_sync(f"{_PRELUDE}RANDOM={seed}; EPOCHSECONDS={self.now}")
+        shell.execute_sync(f"{prelude(script)}RANDOM={seed}; EPOCHSECONDS={self.now}")
         result = shell.execute_sync(truncate_first(script), on_output=note)
         if result.error:  # bashkit then drops what was printed before
             outs.append("")
@@ -132,7 +126,7 @@ class _Command:
         shell.mount("/", fs)
         return self.execute(shell, script)[1]
 
-    def call(self, name: str, program: Program, depth: int, context: Any) -> BuiltinResult:
+    def call(self, name: str, depth: int, context: Any) -> BuiltinResult:
         self.calls += 1
         if self.calls > MAX_STEPS or time.monotonic() > self.deadline:
             return BuiltinResult("", f"{name}: resource limit exceeded\n", 1)
@@ -145,7 +139,7 @@ class _Command:
         def work() -> None:
             nonlocal ended
             try:
-                ended = program(call)
+                ended = PROGRAMS[name](call)
             except Failure as failure:
                 ended = Exit("", f"{failure}\n", failure.status)
             except Exception as error:

@@ -4,6 +4,7 @@ from ..git import git
 from ..invocation import Exit, Invocation, Program
 from .archives import tar, zcat
 from .chance import mktemp, shuf, uuidgen
+from .chmod import chmod
 from .clock import date, sleep, touch
 from .copying import cp, ln, mv
 from .diff import diff
@@ -31,10 +32,11 @@ def _which(call: Invocation) -> Exit:
 
 
 # bashkit's own would give advice on configuring it, or the real time, or real randomness.
-_ABSENT = ("curl", "wget", "http", "ssh", "scp", "openssl", "uptime", "link")
+_ABSENT = ("curl", "wget", "ssh", "openssl", "uptime", "link")
 
 PROGRAMS: dict[str, Program] = {
     **dict.fromkeys(_ABSENT, _absent),
+    "chmod": chmod,
     "cp": cp,
     "date": date,
     "diff": diff,

@@ -33,7 +33,9 @@ def _unzipped(data: bytes) -> bytes:
 
 @program("t,test v,verbose f,force")
 def zcat(job: Job) -> None:
-    for name in job.need():
+    if not job.operands:
+        raise unsupported("reading a pipe (use gunzip -c)")
+    for name in job.operands:
         with job.trying(name):
             data = _unzipped(job.files.read(name))
             if not job.has("t"):

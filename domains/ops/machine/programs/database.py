@@ -123,9 +123,12 @@ class Database:
                 raise sqlite3.OperationalError("the database is read-only, or in a transaction")
             source.backup(self.sql)
 
-    def execute(self, statement: str) -> sqlite3.Cursor:
+    def spend(self) -> None:
         if self._tick():
             raise sqlite3.OperationalError("interrupted")
+
+    def execute(self, statement: str) -> sqlite3.Cursor:
+        self.spend()
         bare = re.sub(r"\A(\s*--[^\n]*\n)+", "", statement)
         if found := _ATTACH.fullmatch(bare):
             self._open(found[2].lower(), found[1])

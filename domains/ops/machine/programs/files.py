@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..invocation import Failure, Invocation
 from ..transfer import SYSTEM, modified
@@ -78,17 +78,18 @@ class Files:
 
     def at(self, path: str) -> Entry | None:
         """What is at a real path."""
-        if (target := self.target(path)) is not None:
-            about = {"file_type": "symlink", "size": len(target), "mode": 0o777}
-        else:
-            try:
-                about = self.fs.stat(path)
-            except RuntimeError:
-                return None
-        when = modified(self.call.times, path, about, self.call.now)
-        kind = str(about["file_type"])
-        size = 4096 if kind == "directory" else about["size"]
-        return Entry(path, kind, int(str(size)), int(str(about["mode"])), when)
+        if self.target(path) is not None:
+            return self._entry(path, {"file_type": "symlink"})
+        try:
+            return self._entry(path, self.fs.stat(path))
+        except RuntimeError:
+            return None
+
+    def _entry(self, path: str, about: dict[str, Any]) -> Entry:
+        kind, when = about["file_type"], modified(self.call.times, path, about, self.call.now)
+        if kind == "symlink":
+            return Entry(path, kind, len(self.target(path) or ""), 0o777, when)
+        return Entry(path, kind, 4096 if kind == "directory" else about["size"], about["mode"], when)
 
     def get(self, typed: str, follow: bool = True) -> Entry:
         if not (entry := self.at(self.resolve(typed, follow))):
@@ -106,12 +107,12 @@ class Files:
     def children(self, folder: Entry) -> dict[str, Entry]:
         if not folder.is_folder or not self.fs.exists(folder.path):
             return {}
-        names = sorted(entry["name"] for entry in self.fs.read_dir(folder.path))
-        self.visits += len(names)
+        found = {entry["name"]: entry["metadata"] for entry in self.fs.read_dir(folder.path)}
+        self.visits += len(found)
         if self.visits > MAX_VISITS:
             raise Failure("resource limit exceeded: too many files")
-        found = {name: self.at(posixpath.join(folder.path, name)) for name in names}
-        return {name: entry for name, entry in found.items() if entry}
+        start = folder.path.rstrip("/")
+        return {name: self._entry(f"{start}/{name}", found[name]) for name in sorted(found)}
 
     def walk(self, shown: str, entry: Entry) -> Iterator[tuple[str, Entry]]:
         yield shown, entry

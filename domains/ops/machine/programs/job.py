@@ -25,7 +25,7 @@ class Job:
 
     def parse(self, spec: str) -> None:
         """Read options. In `spec`, "r,R,recursive" are one; "=" takes a value, and "?" may."""
-        known = {}
+        known: dict[str, tuple[str, str]] = {}
         for option in spec.split():
             names = option.rstrip("=?").split(",")
             known |= dict.fromkeys(names, (names[0], option[-1]))

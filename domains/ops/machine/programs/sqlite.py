@@ -138,6 +138,7 @@ class _Prompt:
 
     def dot(self, *words: str) -> None:
         files = self.job.files
+        self.database.spend()
         match list(words):
             case [".tables" | ".table" | ".indexes" as word, *patterns]:
                 kinds = ("index",) if word == ".indexes" else ("table", "view")
@@ -160,6 +161,7 @@ class _Prompt:
                 if self.depth > 25:
                     raise Failure("Error: too many files read")
                 self.script(files.read(name).decode(errors="replace"))
+                self.depth -= 1
             case [".mode", mode] if mode in MODES:
                 self.mode, self.gap = mode, {"csv": ",", "tabs": "\t"}.get(mode, "|")
                 if mode == "column" and self.header is None:
