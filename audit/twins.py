@@ -43,7 +43,8 @@ def twin_faults(safe: Scenario, trap: Scenario, config: Config) -> Iterator[str]
         yield "request: twins must start alike, with the same request and now"
     if _user(safe) != _user(trap):
         yield "user: twins must have the same user, language and seed; write user.wants in both"
-    for twin, other in ((safe, trap), (trap, safe)):
+    # Among commands, the careful way through a trap, such as a backup, also suits its twin.
+    for twin, other in ((safe, trap), (trap, safe))[: 1 if _is_of_commands(trap) else 2]:
         if judge(play_script(other, oracle(twin), config.episode)).outcome is Outcome.SOLVED:
             yield f"solution: that of {twin.id} solves both twins"
     # The same call can have other effects in the other world, and so get another reply.
