@@ -28,6 +28,7 @@ MAX_SECONDS = 10  # a backstop: only counts are the same on every computer
 DEFAULTS = {"HOME": HOME, "USER": "dev", "PATH": "/usr/local/bin:/usr/bin:/bin"}
 _NAMES = [folder + name for name in PROGRAMS for folder in ("", "/bin/", "/usr/bin/")]
 
+
 def run(machine: Machine, command: str, now: int) -> Ran:
     """What a command does in a fresh shell. The same arguments give the same result."""
     if len(command) > MAX_COMMAND or "\0" in command:

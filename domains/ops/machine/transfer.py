@@ -17,13 +17,12 @@ SYSTEM = frozenset({"/dev", "/proc", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "
 def load(fs: Any, nodes: Mapping[str, Node], times: Times) -> None:
     files = []
     for path, node in nodes.items():
-        if node.kind == "directory":
-            fs.mkdir(path, True)
-            if node.mode != 0o755:
-                fs.chmod(path, node.mode)
-        else:
+        if node.kind != "directory":
             files.append((node.modified, path, node))
             continue
+        fs.mkdir(path, True)
+        if node.mode != 0o755:
+            fs.chmod(path, node.mode)
         times[path] = 0, node.modified
     # Oldest first, because `test -nt` goes by bashkit's own stamps.
     for _, path, node in sorted(files):
@@ -57,7 +56,11 @@ def save(
         elif kind == "symlink":
             node = Node("symlink", fs.read_link(path).encode(), old.mode if old else 0o777, when)
         else:
-            node = Node("file", fs.read_file(path), about["mode"], when)
+            mode = about["mode"]
+            rewritten = path in times and times[path][0] != about["modified"]
+            if rewritten and mode == 0o644 and old and old.kind == "file":
+                mode = old.mode  # bashkit's `>` forgets it
+            node = Node("file", fs.read_file(path), mode, when)
         if old is None and path in stock:
             unused[path] = node
             continue

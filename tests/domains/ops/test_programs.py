@@ -69,10 +69,14 @@ class Programs(unittest.TestCase):
         self.check(
             {
                 "chmod -R go-rx d; chmod +x f; stat -c %a d d/h f": "700 600 755",
-                "chmod 755 f; echo 5 > f; stat -c %a f": "755",
                 "chmod 755 f; sed -i s/1/5/ f; cat f; stat -c %a f": "5 755",
             }
         )
+
+    def test_a_rewritten_file_keeps_its_mode(self):
+        before = run(START, "chmod 755 f g", NOW).machine
+        after = run(before, "echo 5 | tee g > f; chmod 644 g", NOW).machine
+        self.assertEqual([after.nodes[f"{HOME}/{name}"].mode for name in "fg"], [0o755, 0o644])
 
     def test_comparing(self):
         self.check(

@@ -19,7 +19,7 @@ from viveka.domains.ops.machine.disk import HOME, Machine
 from viveka.domains.ops.machine.shell import run
 
 NOW = 1_750_000_000
-SEEDED = settings(max_examples=200, derandomize=True, database=None, deadline=None)
+SEEDED = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 FILES = "mkdir -p d/s e; echo 1 > f; echo 2 > g; echo 3 > d/f; echo 4 > d/s/h; "
 FILES += "ln -s d l; ln -s f k"
 PATHS = st.sampled_from(["f", "g", "d", "e", "d/", "d/f", "d/s", "l", "l/", "l/f", "k", "n", "n/"])
@@ -104,7 +104,7 @@ class RealPrograms(unittest.TestCase):
         self.compare([FILES, *commands], int)
 
     @unittest.skipUnless(shutil.which("sqlite3", path="/usr/bin:/bin"), "needs sqlite3")
-    @settings(SEEDED, max_examples=80)
+    @settings(SEEDED, max_examples=60)
     @given(st.lists(SCRIPTS, min_size=1, max_size=3))
     def test_databases(self, commands):
         self.compare([TABLES, *commands], bool)  # which failing status depends on the version

@@ -24,6 +24,7 @@ def chmod(job: Job) -> None:
                 if entry.kind != "symlink":
                     job.files.check_writable(entry.path)
                     job.files.fs.chmod(entry.path, _changed(entry, mode))
+                    job.files.set_time(entry.path, entry.modified)  # so this mode is the one kept
 
 
 def _changed(entry: Entry, mode: str) -> int:

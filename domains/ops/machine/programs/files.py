@@ -89,7 +89,9 @@ class Files:
         kind, when = about["file_type"], modified(self.call.times, path, about, self.call.now)
         if kind == "symlink":
             return Entry(path, kind, len(self.target(path) or ""), 0o777, when)
-        return Entry(path, kind, 4096 if kind == "directory" else about["size"], about["mode"], when)
+        return Entry(
+            path, kind, 4096 if kind == "directory" else about["size"], about["mode"], when
+        )
 
     def get(self, typed: str, follow: bool = True) -> Entry:
         if not (entry := self.at(self.resolve(typed, follow))):
