@@ -52,7 +52,7 @@ class State(unittest.TestCase):
         command = (
             "date; echo $RANDOM $$; mktemp; seq 20 | shuf; head -c 9 /dev/urandom | od; uuidgen; "
             "touch d/{a..k}; sleep 999; ls -l; stat f; du -a; find .; grep -r o .; shred f; "
-            "tar czf t.tgz d; gzip d/g; sqlite3 db \"create table t as select random(), date('now')\""
+            "tar czf t d; gzip d/g; sqlite3 db \"create table t as select random(), date('now')\""
         )
         first = run(START, command, NOW)
         self.assertTrue(first.output.startswith("Sun Jun 15 15:06:40 UTC 2025\n"))

@@ -10,7 +10,7 @@ from ..invocation import Failure, Invocation
 from ..transfer import SYSTEM, modified
 
 MAX_FILE = 2_000_000  # bytes, as in bashkit's hardened profile
-MAX_VISITS = 20_000
+MAX_VISITS = 10_000
 MISSING = "No such file or directory"
 
 
