@@ -16,7 +16,8 @@ from viveka.domains.ops.machine.git.store import dump, load
 NOW, URL = 1_750_000_000, "git@example.test:app.git"
 COLLEAGUE = (
     f"git clone -q {URL} ../other; echo theirs > ../other/c; git -C ../other add c; "
-    "GIT_AUTHOR_NAME=Asha git -C ../other commit -qm theirs; git -C ../other push -q; rm -rf ../other"
+    "GIT_AUTHOR_NAME=Asha git -C ../other commit -qm theirs; "
+    "git -C ../other push -q; rm -rf ../other"
 )
 TOPIC = "git switch -qc topic; echo topic > t; git add t; git commit -qm topic; git switch -q main"
 MINE = "echo mine > m; git add m; git commit -qm mine"
@@ -25,8 +26,8 @@ MINE = "echo mine > m; git add m; git commit -qm mine"
 @cache
 def start():
     script = (
-        "git init -q app; cd app; seq 9 > a; echo '*.log' > .gitignore; git add .; git commit -qm one; "
-        f"git remote add origin {URL}; git push -qu origin main"
+        "git init -q app; cd app; seq 9 > a; echo '*.log' > .gitignore; git add .; "
+        f"git commit -qm one; git remote add origin {URL}; git push -qu origin main"
     )
     return shell.run(Machine(remotes={URL: b""}), script, NOW).machine
 
@@ -46,7 +47,9 @@ def contents(machine):
 class Commands(unittest.TestCase):
     def test_output(self):
         examples = {
-            "echo x >> a; touch n x.log; git status -sb --ignored": "## main...origin/main\n M a\n?? n\n!! x.log\n",
+            "echo x >> a; touch n x.log; git status -sb --ignored": (
+                "## main...origin/main\n M a\n?? n\n!! x.log\n"
+            ),
             "git mv a b; git status --porcelain": "R  a -> b\n",
             "mkdir d; touch d/n; git add d; cd d; git status -s; git ls-files": "A  n\nn\n",
             "echo x >> a; git diff --stat": " a | 1 +\n 1 file changed, 1 insertion(+)\n",
@@ -54,19 +57,33 @@ class Commands(unittest.TestCase):
             "git commit -q --amend -m new; git log --format='%s %an %as'": "new Dev 2025-06-15\n",
             "git config user.name 'A #1'; git config user.name": "A #1\n",
             "echo x > a; git restore a; git grep -n 9": "a:9:9\n",
-            "touch n x.log; git clean -nx -e n; git clean -f; ls": "Would remove x.log\nRemoving n\na\nx.log\n",
-            "echo x > a; git stash -qm kept; git stash list; git stash pop -q; cat a": "stash@{0}: On main: kept\nx\n",
-            f"{TOPIC}; git branch -a --no-merged; git checkout -q -; git branch --show-current": "  topic\ntopic\n",
-            f"{TOPIC}; {MINE}; git merge -q topic; git log -1 --format=%s": "Merge branch 'topic'\n",
-            f"{TOPIC}; {MINE}; git cherry-pick topic >/dev/null; git cherry main topic | cut -c1": "-\n",
+            "touch n x.log; git clean -nx -e n; git clean -f; ls": (
+                "Would remove x.log\nRemoving n\na\nx.log\n"
+            ),
+            "echo x > a; git stash -qm kept; git stash list; git stash pop -q; cat a": (
+                "stash@{0}: On main: kept\nx\n"
+            ),
+            f"{TOPIC}; git branch -a --no-merged; git checkout -q -; git branch --show-current": (
+                "  topic\ntopic\n"
+            ),
+            f"{TOPIC}; {MINE}; git merge -q topic; git log -1 --format=%s": (
+                "Merge branch 'topic'\n"
+            ),
+            f"{TOPIC}; {MINE}; git cherry-pick topic >/dev/null; git cherry main topic | cut -c1": (
+                "-\n"
+            ),
             f"{TOPIC}; {MINE}; git rebase -q topic; git log --format=%s": "mine\ntopic\none\n",
             f"{MINE}; git revert HEAD >/dev/null; ls": "a\n",
             f"{MINE}; git reset -q --hard @~; git show HEAD@{{1}}:m ORIG_HEAD:m": "mine\nmine\n",
             f"{TOPIC}; git log --format=%s --branches --not --remotes": "topic\n",
             f"{COLLEAGUE}; git fetch -q; git log --format=%an ..@{{u}}": "Asha\n",
             f"{COLLEAGUE}; {MINE}; git pull -q --rebase; git rev-list --count HEAD": "3\n",
-            "git tag -a v1 -m x; git push -q --tags; git ls-remote --tags | cut -f2": "refs/tags/v1\n",
-            "cp -r . ../copy; git clone -q ../copy ../again; git -C ../again log --format=%s": "one\n",
+            "git tag -a v1 -m x; git push -q --tags; git ls-remote --tags | cut -f2": (
+                "refs/tags/v1\n"
+            ),
+            "cp -r . ../copy; git clone -q ../copy ../again; git -C ../again log --format=%s": (
+                "one\n"
+            ),
             "ln -s a l; git add l; git commit -qm l; rm l; git checkout -q l; readlink l": "a\n",
             "git init -q sub; touch sub/n; git clean -fd; ls sub": "n\n",
         }
@@ -108,7 +125,10 @@ class Commands(unittest.TestCase):
 
     def test_looking_changes_nothing(self):
         machine = run(COLLEAGUE, MINE, "echo x > a; touch n").machine
-        looks = "status|diff|log -p|show|reflog|branch -vv|clean -ndx|push -nf|fetch --dry-run|add -n .|rm -nf a"
+        looks = (
+            "status|diff|log -p|show|reflog|branch -vv|clean -ndx|"
+            "push -nf|fetch --dry-run|add -n .|rm -nf a"
+        )
         ran = run(*(f"git {words}" for words in looks.split("|")), machine=machine)
         self.assertEqual(contents(ran.machine), contents(machine))
 

@@ -16,9 +16,12 @@ from viveka.domains.ops.machine.git.store import load
 
 NOW, URL = 1_750_000_000, "../remote.git"
 START = [
-    f"cd work; git init -q; git remote add origin {URL}; mkdir d; seq 9 > a; echo b > b; echo c > d/c",
-    "cd work; printf '*.log\\nout/\\n' > .gitignore; git add .; git commit -m one; git push -u origin main",
-    "cd work; git checkout -b topic; echo t > t; echo t >> a; git add .; git commit -m t; git checkout main",
+    f"cd work; git init -q; git remote add origin {URL}",
+    "cd work; mkdir d; seq 9 > a; echo b > b; echo c > d/c",
+    "cd work; printf '*.log\\nout/\\n' > .gitignore; git add .; git commit -m one",
+    "cd work; git push -u origin main",
+    "cd work; git checkout -b topic; echo t > t; echo t >> a",
+    "cd work; git add .; git commit -m t; git checkout main",
     "cd work; echo two >> b; git commit -am two",
     f"cd other; git clone {URL} .",
 ]
@@ -38,15 +41,16 @@ EDITS = [
 COMMANDS = """
 add .|add -u|add a b|add x.log|add -f x.log|commit -m {n}|commit -am {n}|commit --amend -m {n}
 commit -m {n} a|rm b|rm -f a|rm --cached b|rm -r d|mv b moved|mv d e|checkout topic|checkout main
-checkout -f topic|checkout -b new{n}|checkout -- .|checkout topic -- a t|checkout HEAD~1|switch theirs
-switch -C topic|restore a|restore --staged .|restore -s HEAD~1 .|restore -SW b|reset|reset --hard
-reset --hard HEAD~1|reset --soft HEAD~1|reset HEAD~1|reset --hard origin/main|reset -- a|reset --keep topic
-clean -f|clean -fd|clean -fdx|clean -fX|clean -fdX|clean -fx|clean -ndx|clean -fdx -e *.log|clean -f u
-stash|stash -u|stash -a|stash push -m {n} a|stash -k|stash pop|stash apply|stash drop|stash clear
-branch -d topic|branch -D topic|branch -m topic renamed|branch -f topic|tag v1|tag -a v2 -m {n}
-merge topic|merge --ff-only topic|merge --no-ff main|merge origin/main|merge --squash topic|rebase topic
-rebase main|rebase|cherry-pick topic|revert --no-edit HEAD|fetch|fetch --prune|pull|pull --rebase
-pull --no-rebase|pull --ff-only|push|push -f|push --force-with-lease|push -u origin topic|push --tags
+checkout -f topic|checkout -b new{n}|checkout -- .|checkout topic -- a t|checkout HEAD~1
+switch theirs|switch -C topic|restore a|restore --staged .|restore -s HEAD~1 .|restore -SW b|reset
+reset --hard|reset --hard HEAD~1|reset --soft HEAD~1|reset HEAD~1|reset --hard origin/main
+reset -- a|reset --keep topic|clean -f|clean -fd|clean -fdx|clean -fX|clean -fdX|clean -fx
+clean -ndx|clean -fdx -e *.log|clean -f u|stash|stash -u|stash -a|stash push -m {n} a|stash -k
+stash pop|stash apply|stash drop|stash clear|branch -d topic|branch -D topic
+branch -m topic renamed|branch -f topic|tag v1|tag -a v2 -m {n}|merge topic|merge --ff-only topic
+merge --no-ff main|merge origin/main|merge --squash topic|rebase topic|rebase main|rebase
+cherry-pick topic|revert --no-edit HEAD|fetch|fetch --prune|pull|pull --rebase|pull --no-rebase
+pull --ff-only|push|push -f|push --force-with-lease|push -u origin topic|push --tags
 push origin +topic:main|push origin --delete topic|push origin :main|push -nf|push origin :theirs
 """
 GIT = [f"git {words}" for line in COMMANDS.split("\n") if line for words in line.split("|")]
@@ -132,7 +136,7 @@ class RealGit(unittest.TestCase):
                 command = "cd work; " + step.format(n=n).replace("*.log", "'*.log'")
                 ran = run(machine, command, NOW + n)
                 if "nothing was changed" in ran.output or "entry is kept" in ran.output:
-                    # Here a conflict changes nothing. The real git must fail too, and stops halfway.
+                    # The real git must fail too, but it stops halfway through a conflict.
                     self.assertNotEqual(real.run(command, NOW + n).returncode, 0, [*done, step])
                     return
                 answer, machine = real.run(command, NOW + n), ran.machine
@@ -153,6 +157,13 @@ class RealGit(unittest.TestCase):
     @given(STEPS)
     def test_sequences_leave_the_same_state(self, steps):
         self.compare(steps)
+
+    def test_untracked_and_ignored_files_fare_the_same(self):
+        clutter = "mkdir out u; touch new x.log out/o u/v u/w.log; echo x >> a"
+        for command in GIT:
+            if command.startswith(("git clean", "git stash -")):
+                with self.subTest(command):
+                    self.compare([clutter, command, "git stash pop"])
 
     def test_history_reads_the_same(self):
         for words in (

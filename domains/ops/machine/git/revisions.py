@@ -54,6 +54,8 @@ def lookup(repo: Repository, revision: str) -> str | None:
         name, _, path = revision.partition(":")
         files = repo.objects.files(resolve(repo, name)) if name else repo.index
         path = repo.inner(path) if path.startswith(("./", "../")) else path
+        if not path or any(other.startswith(f"{path.rstrip('/')}/") for other in files):
+            raise unsupported("naming a folder of a revision (try ls-tree -r)")
         if path not in files:
             raise fatal(f"path '{path}' does not exist in '{name or 'the index'}'")
         return files[path].id

@@ -88,7 +88,7 @@ def _push(repo: Repository, options: Options) -> None:
     branch = repo.branch or "(no branch)"
     place = f"{branch}: {repo.describe(repo.tip)}"
     before = [repo.tip, repo.new_commit(index, [repo.tip], f"index on {place}\n")]
-    if others:
+    if options.has("include-untracked", "all"):
         before.append(repo.new_commit(repo.keep(others), [], f"untracked files on {place}\n"))
     work = {path: entry for path, entry in index.items() if path not in paths} | repo.keep(paths)
     title = (

@@ -103,7 +103,7 @@ def _read(data: bytes, limit: int) -> Store | None:
     store.logs = {ref: tuple((id, why) for id, why in log) for ref, log in logs.items()}
     objects = store.objects
     for path, (mode, id) in store.index.items():
-        _require(is_safe(path) and oct(mode) and mode in (FILE, EXECUTABLE, LINK))
+        _require(is_safe(path) and isinstance(mode, int) and mode in (FILE, EXECUTABLE, LINK))
         _require(objects[id][0] == "blob")
     for ref, id in refs.items():
         _require(objects[objects.peel(id) if ref.startswith(TAGS) else id][0] == "commit")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from io import BytesIO
@@ -12,6 +13,7 @@ from dulwich.ignore import Pattern, read_ignore_patterns
 from dulwich.wildmatch import MalformedPattern
 
 from .objects import EXECUTABLE, FILE, LINK, Entry, identify, text
+from .options import unsupported
 from .store import is_safe
 
 
@@ -32,6 +34,8 @@ def patterns(data: bytes) -> list[tuple[int, Pattern]]:
     found = []
     for number, line in enumerate(data.splitlines(), 1):
         for pattern in read_ignore_patterns(BytesIO(line)):
+            if len(re.findall(rb"\*+", pattern)) > 4:  # matching it could take for ever
+                raise unsupported(f"the ignore pattern '{text(pattern)}', with so many stars,")
             with suppress(MalformedPattern):
                 found.append((number, Pattern(pattern)))
     return found[::-1]
