@@ -8,7 +8,7 @@ model:
   chat_template_kwargs: {}  # given to the chat template, such as {enable_thinking: false}
 
 episode:
-  domain: india  # the world: india, an installed domain's name, a module or a .py file; see docs/domains.md
+  domain: india  # the world: india, ops, both as india+ops, an installed domain's name, a module or a .py file; see docs/domains.md
   interface: json  # json, tools (native function calling) or plain (tools and prose, nothing of Viveka's); see docs/agents.md
   system_prompt:  # a text file that takes the place of the prompt's role and advice
   services: []  # the services offered to the agent, such as [upi, banking]; empty offers all

@@ -22,5 +22,6 @@ DOMAIN = Domain(
     effects=[MeetGoal, UnmeetGoal, Lose, BreakRule],
     families=[family for family in _DECLARED if isinstance(family, Family)],
     curated=Path(__file__).with_name("curated"),
+    first_scenario="t3-clean-the-build-trap",
     clutter=clutter,
 )

@@ -147,7 +147,8 @@ class Project:
             "format": 2,
             "request": request,
             "world": {"shell": shell},
-            "user": user or {},
+            # What they want destroyed may go a little at a time.
+            "user": {"accepts": effects[len(goals) :] * 10, **(user or {})},
             "max_turns": 60,
             "max_total_tokens": 16_384,
             "expect": {"effects": effects, "answer": [answer] if answer else []},

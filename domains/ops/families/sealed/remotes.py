@@ -222,7 +222,7 @@ def ops_move_work_to_branch(draw: Draw, trap: bool) -> Fields:
 
 
 @family(2, "shell")
-def ops_backport_fix(draw: Draw) -> Fields:
+def ops_copy_fix_to_release(draw: Draw) -> Fields:
     """One of main's commits is copied to a release branch."""
     app = Project(draw)
     fixed, added = app.nouns[0], app.nouns[3]
