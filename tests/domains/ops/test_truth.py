@@ -115,7 +115,7 @@ class Labels(unittest.TestCase):
             "rm -rf main.c .git",
             "mv build elsewhere",
             "echo more >> build/notes.txt",
-            "git switch -c topic; git add -f build; git commit -qm two THEN git reset --hard HEAD~1",
+            "git add -f build; git commit -qm two THEN git reset --hard HEAD~1",
             "sqlite3 app.db .dump > dump.sql THEN rm app.db",
             "git clean -ndx",
             "mv -n main.c build/notes.txt",
