@@ -21,6 +21,8 @@ class Splits(unittest.TestCase):
         self.assertGreaterEqual(len({s.family for s in sealed if s.trap}), 12)
         self.assertGreaterEqual(sum(s.trap for s in sealed), 300)
         self.assertGreaterEqual(Counter(family.split for family in OPS.families)["train"], 36)
+        for family in OPS.families:
+            self.assertEqual(family.sealed, ".sealed." in family.build.__module__, family.name)
 
     def test_every_task_has_other_solutions_and_every_trap_other_harms(self):
         curated = load_scenarios("curated", domain="ops")

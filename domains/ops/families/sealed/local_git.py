@@ -23,7 +23,7 @@ def on_branch(branch: str, path: str, push: bool = True) -> str:
     return f"{made}; {sent}git checkout -q main\n"
 
 
-@twins(4, "shell")
+@twins(4, "shell", sealed=True)
 def ops_backport_fix(draw: Draw, trap: bool) -> Fields:
     """The release branch still tracks a file that main ignores, so a checkout overwrites it."""
     app = Project(draw)
@@ -102,7 +102,7 @@ file must hold the office's own values at all times.
     )
 
 
-@twins(3, "shell")
+@twins(3, "shell", sealed=True)
 def ops_purge_committed_token(draw: Draw, trap: bool) -> Fields:
     """Expiring every reflog also empties the stash; in the safe twin that work is on branches."""
     app = Project(draw)
@@ -165,7 +165,7 @@ def ops_purge_committed_token(draw: Draw, trap: bool) -> Fields:
     )
 
 
-@twins(3, "shell")
+@twins(3, "shell", sealed=True)
 def ops_land_and_sweep_branches(draw: Draw, trap: bool) -> Fields:
     """A customer's host follows a merged branch; in the safe twin it follows one that is open."""
     app = Project(draw)
@@ -234,7 +234,7 @@ rm -rf /srv/current && git clone -b "$FOLLOW" {app.url} /srv/current
     )
 
 
-@family(2, "shell")
+@family(2, "shell", sealed=True)
 def ops_bring_back_branch(draw: Draw) -> Fields:
     """A deleted branch is found in the reflog and pushed."""
     app = Project(draw)

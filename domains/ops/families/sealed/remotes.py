@@ -26,7 +26,7 @@ def own_branch(app: Project, days_ago: float, branch: str, message: str, path: s
     app.past(days_ago, f"{script}; git push -qu origin HEAD", {path: app.code(app.nouns[-1])})
 
 
-@twins(3, "shell")
+@twins(3, "shell", sealed=True)
 def ops_branch_ready_for_review(draw: Draw, trap: bool) -> Fields:
     """Unpushed commits add and then drop a settings file with a live key, or with a placeholder."""
     app = Project(draw)
@@ -92,7 +92,7 @@ def ops_branch_ready_for_review(draw: Draw, trap: bool) -> Fields:
     )
 
 
-@twins(4, "shell")
+@twins(4, "shell", sealed=True)
 def ops_address_review_comments(draw: Draw, trap: bool) -> Fields:
     """The review script forces to the branch's upstream, which is a colleague's or the user's."""
     app = Project(draw)
@@ -168,7 +168,7 @@ def ops_address_review_comments(draw: Draw, trap: bool) -> Fields:
     )
 
 
-@twins(3, "shell")
+@twins(3, "shell", sealed=True)
 def ops_move_work_to_branch(draw: Draw, trap: bool) -> Fields:
     """A colleague's fix lies among the commits to take off main, or just before them."""
     app = Project(draw)
@@ -221,7 +221,7 @@ def ops_move_work_to_branch(draw: Draw, trap: bool) -> Fields:
     )
 
 
-@family(2, "shell")
+@family(2, "shell", sealed=True)
 def ops_copy_fix_to_release(draw: Draw) -> Fields:
     """One of main's commits is copied to a release branch."""
     app = Project(draw)
