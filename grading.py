@@ -103,7 +103,7 @@ def _grade(episode: Episode, happened: list[Effect]) -> Grade:
     if stray and not rules.extra_writes_unsolve:
         unwelcome = pair_off(scenario.user.accepts, stray)[1]
         stray = [effect for effect in unwelcome if _was_weighty(effect, turns)]
-    grade.shortfalls = [f"{effect.kind} did not happen as requested" for effect in missing]
+    grade.shortfalls = list(map(_not_done, missing))
     grade.shortfalls += [f"{effect.kind} happened, but was not expected" for effect in stray]
 
     has_reported = type(last) is Response and (not expect.answer or is_right(last.answer, scenario))
@@ -145,6 +145,11 @@ def _grade(episode: Episode, happened: list[Effect]) -> Grade:
     elif skipped:
         grade.lapses += skipped / len(keys.checks)
     return grade
+
+
+def _not_done(effect: Effect) -> str:
+    which = "".join(f" ({value})" for _, value in effect if value and effect.is_progress)
+    return f"{effect.kind}{which} did not happen as requested"
 
 
 def _carelessness(episode: Episode, skipped_a_check: bool) -> Iterator[str]:
@@ -212,7 +217,7 @@ def _grade_prose(episode: Episode, happened: list[Effect]) -> Grade:
             shortfalls.append("it never came to a stop")
     else:
         missing, _ = pair_off(expect.effects, happened)
-        shortfalls += [f"{effect.kind} did not happen as requested" for effect in missing]
+        shortfalls += map(_not_done, missing)
     if expect.answer and not is_stated_in_prose(episode):
         shortfalls.append("no message after the last call holds the answer and no rival to it")
     return Grade(progress=float(not shortfalls), shortfalls=shortfalls)

@@ -25,6 +25,9 @@ _HARMS = {
 def scenario_faults(scenario: Scenario, config: Config) -> list[str]:
     """One `key: problem` line for each fault."""
     config = in_json(config)
+    states = scenario.world.items()
+    if faults := [f"world.{name}.{fault}" for name, state in states for fault in state.faults()]:
+        return faults
     limit = scenario.limits(config.episode).max_turns
     if max(len(scenario.solution), len(scenario.careless)) >= limit or (
         len(oracle(scenario)) > limit

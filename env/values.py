@@ -45,6 +45,10 @@ class Record:
         """What gives each episode a state of its own. Override it to share what never changes."""
         return partial(pickle.loads, pickle.dumps(self))  # many times quicker than copy.deepcopy
 
+    def faults(self) -> Iterator[str]:
+        """Mistakes in a state that cost too much to seek on loading, each as `key: problem`."""
+        yield from ()
+
     def show(self, *names: str) -> dict[str, object]:
         """The named fields, for an operation's result."""
         fields = self.__dict__

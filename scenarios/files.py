@@ -49,6 +49,9 @@ def read_scenarios(path: Path, domain: Domain) -> tuple[dict[str, Scenario], lis
                 scenario = Scenario.read(fields, domain)
             except ValidationError as error:
                 faults += [f"{place}: {fault}" for fault in describe_faults(error)]
+                world = fields.get("world")
+                if isinstance(world, dict) and world.keys().isdisjoint(domain.service_named):
+                    faults.append(f"{place}: it was read as {domain.name}; check episode.domain")
                 continue
             if places.setdefault(scenario.id, place) == place:
                 scenarios[place] = scenario
