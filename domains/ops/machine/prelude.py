@@ -15,6 +15,8 @@ _FUNCTIONS = {
     "<(": """diff() {
       case "$*" in */dev/fd/*) /usr/./bin/diff "$@";; *) command diff "$@";; esac
     }""",
+    # The clock stands still.
+    "time ": r"TIMEFORMAT=$'\nreal\t0m0.000s\nuser\tunavailable\nsys\tunavailable'",
     # bashkit cannot climb out of a folder that has been deleted.
     "cd ..": """cd() {
       if [[ $1 == ..* && ! -d $PWD ]]; then builtin cd "${PWD%/*}/${1#..}"; else builtin cd "$@"; fi

@@ -1,16 +1,19 @@
 """`run` is a pure function, with caps, that reaches nothing of the host."""
 
+import multiprocessing
 import os
 import socket
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from random import Random
 from unittest import mock
 
 import psutil
 
 from viveka.domains.ops.machine import shell
-from viveka.domains.ops.machine.disk import HOME, Machine
+from viveka.domains.ops.machine.disk import HOME, Machine, Node
 from viveka.domains.ops.machine.programs import PROGRAMS
 from viveka.domains.ops.machine.redirects import truncate_first
 from viveka.domains.ops.machine.shell import run
@@ -76,6 +79,114 @@ class State(unittest.TestCase):
             "# sort f > f",
         ):
             self.assertEqual(truncate_first(script), script)
+
+
+OWN = "/usr/./bin/"  # names bashkit's own program, where we have another
+HOSTILE = (
+    "x=1; declare -A y=([a]=1); readonly z=1; ls() { :; }; alias cat=rm; trap 'echo t' EXIT ERR",
+    "set -euf -o pipefail; shopt -s dotglob; umask 77; IFS=o; set -- a; pushd d; exec 3>o >p",
+    "df() { :; }; echo x > /usr/bin/q; mkdir /bin/q /sbin",
+    f"{OWN}ln -s f /usr/bin/q",
+    "rmdir /dev/fd; mkdir /dev/q",
+    f"{OWN}chmod 700 /",
+    f"{OWN}chmod 700 /tmp; rmdir /home/user",
+    f"{OWN}rm -rf /",
+    f"{OWN}touch -r f t; echo two 1<> f; {OWN}touch -r t f; rm t",
+    f"{OWN}touch d; mv f t; mv t f; chmod 600 d/g; touch -d 2001-01-01 f",
+    "mv d e; mkdir d; mv e/g d; rmdir e; mkfifo p; echo x > /tmp/q",
+    "(sleep 1; echo late > late) &",
+    "for i in {1..4000}; do :; done",
+    "while :; do :; done",
+    "head -c 9 /dev/urandom | od",
+)
+ORDINARY = (
+    'echo "$x${y[a]}$z $- $1 $? $_ $RANDOM $IFS"; alias; trap; umask; dirs; hash; history; shopt',
+    "cat f d/g; ls -lR . /tmp /home; ls /usr/bin /bin /dev / | cksum; stat -c %a / /tmp; echo >&3",
+    "for a in * d/*; do for b in * d/*; do [ $a -nt $b ]; echo -n $?; done; done; set; declare -f",
+    "echo more >> f; mkdir -p new; rm -r d",
+    "for i in {1..4000}; do :; done; find . -name g -exec cat {} +",
+)
+MACHINES = [START, Machine()] + [
+    run(START, change, NOW - 60).machine
+    for change in ("echo ONE > f", "mkdir z; touch -d 2001-01-01 z/a", "rm -r d l; echo 1 > d")
+]
+
+
+def anew(machine, command):
+    with mock.patch.object(shell, "_idle", {}):
+        return run(machine, command, NOW)
+
+
+def play(turns):
+    return [run(MACHINES[at], command, NOW) for at, command in turns]
+
+
+class Reuse(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        random, cls.turns = Random(0), []
+        for hostile in HOSTILE:
+            for ordinary in ORDINARY:
+                at = random.randrange(len(MACHINES))
+                other = random.choice([at, random.randrange(len(MACHINES))])
+                cls.turns += [(at, hostile), (other, ordinary)]
+        fresh = {turn: anew(MACHINES[turn[0]], turn[1]) for turn in set(cls.turns)}
+        cls.expected = [fresh[turn] for turn in cls.turns]
+
+    def check(self, results):
+        for at, (ran, expected) in enumerate(zip(results, self.expected, strict=True)):
+            self.assertEqual(ran, expected, self.turns[max(0, at - 1) : at + 1])
+
+    def test_nothing_of_one_command_reaches_another(self):
+        self.check(play(self.turns))
+
+    def test_nor_in_threads(self):
+        with ThreadPoolExecutor(3) as pool:
+            for results in pool.map(play, [self.turns] * 3):
+                self.check(results)
+
+    def test_nor_after_a_fork(self):
+        run(START, "ls", NOW)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            self.check(pool.apply_async(play, [self.turns]).get(60))
+
+    def test_a_shell_is_used_again_and_does_not_wear_out(self):
+        run(START, ":", NOW)
+        with mock.patch.object(shell, "Bash", side_effect=AssertionError):
+            for _ in range(1100):
+                self.assertEqual(run(START, "cat f", NOW).output, "one\n")
+
+    def test_idle_shells_are_few(self):
+        before = psutil.Process().num_fds()
+        for number in range(2 * shell.MAX_IDLE):
+            run(Machine(env={"N": str(number)}), "ls", NOW)
+        self.assertLessEqual(psutil.Process().num_fds(), before + 6 * shell.MAX_IDLE)
+
+
+class Varying(unittest.TestCase):
+    def test_the_hosts_clock_and_randomness_are_refused(self):
+        for command in (
+            *("echo $SRANDOM", "echo $((SECONDS - 1))", "sort -uR f", "sort --random-sort f"),
+            *("printf '%(%F)T'", "awk 'BEGIN { print systime() }'", "awk 'BEGIN { srand() }'"),
+            *("jq -n now", "jq -n '{at: (now | floor)}'", "time -p ls"),
+        ):
+            nodes = {**START.nodes, f"{HOME}/s.sh": Node("file", command.encode(), 0o755, 0)}
+            for machine, typed in ((START, command), (Machine(nodes), "bash s.sh")):
+                ran = run(machine, f"rm f; {typed}", NOW)
+                self.assertIn("not supported here", ran.output, command)
+                self.assertIs(ran.machine, machine)
+
+    def test_what_only_looks_like_them_runs(self):
+        command = "sort -r f; ls -R; echo '{}' | jq '.now, {now: 1}'; echo $MAX_SECONDS now"
+        self.assertEqual(run(START, command, NOW).status, 0)
+
+    def test_the_rest_is_fixed(self):
+        for command, output in {
+            "declare -A a=([x]=1 [y]=2 [z]=3); echo ${!a[@]}": "z y x\n",
+            "awk 'BEGIN { print rand() }'": "0.291066\n",
+            f"time {OWN}sleep 0.2": "\nreal\t0m0.000s\nuser\tunavailable\nsys\tunavailable\n",
+        }.items():
+            self.assertEqual(run(START, command, NOW).output, output)
 
 
 class Host(unittest.TestCase):

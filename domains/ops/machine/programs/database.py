@@ -9,12 +9,14 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
-from .clock import written
+from ..dates import written
 from .files import MAX_FILE, FileError
 from .job import Job
 
 MAX_STEPS = 5_000  # thousands of SQLite's instructions
-MAX_HEAP = 512 << 20  # bytes; SQLite has this limit only for a whole process
+# Bytes. SQLite can limit its heap only for a whole process, so this binds the host program's own
+# connections too, and commands that run at once share it. No limit of one connection does the job.
+MAX_HEAP = 512 << 20
 _PRAGMAS = re.compile(
     "foreign_key(s|_list|_check)|defer_foreign_keys|table_(x?info|list)|index_(x?info|list)|"
     "(integrity|quick)_check|(user|schema)_version|application_id|database_list|encoding|"

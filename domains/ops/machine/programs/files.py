@@ -70,7 +70,7 @@ class Files:
                 continue
             path = step
             if parts and not lenient:
-                if not (entry := self.at(path)):
+                if not (entry := self._followed(path)):
                     raise FileError(MISSING)
                 if not entry.is_folder:
                     raise FileError("Not a directory")
@@ -80,6 +80,9 @@ class Files:
         """What is at a real path."""
         if self.target(path) is not None:
             return self._entry(path, {"file_type": "symlink"})
+        return self._followed(path)
+
+    def _followed(self, path: str) -> Entry | None:
         try:
             return self._entry(path, self.fs.stat(path))
         except RuntimeError:
