@@ -50,6 +50,13 @@ class Commands(unittest.TestCase):
             "echo x >> a; touch n x.log; git status -sb --ignored": (
                 "## main...origin/main\n M a\n?? n\n!! x.log\n"
             ),
+            "git for-each-ref --format='%(refname:short) %(upstream:short)' refs/heads": (
+                "main origin/main\n"
+            ),
+            "git log --since=2.weeks --format=%s; git log --until=yesterday": "one\n",
+            "echo x >> a; git commit -qam x; git blame a | cut -c9- | tail -1": (
+                " (Dev 2025-06-15 15:06:40 +0000 10) x\n"
+            ),
             "git mv a b; git status --porcelain": "R  a -> b\n",
             "mkdir d; touch d/n; git add d; cd d; git status -s; git ls-files": "A  n\nn\n",
             "echo x >> a; git diff --stat": " a | 1 +\n 1 file changed, 1 insertion(+)\n",

@@ -19,10 +19,10 @@ _INSIDE: list[Command] = [
     *(branches.branch, branches.tag, stash.stash, pushing.push),
     *(checkout.checkout, checkout.switch, checkout.restore, checkout.reset),
     *(fetching.fetch, fetching.pull, fetching.remote),
-    *(log.log, log.show, log.diff, log.reflog),
+    *(log.log, log.show, log.diff, log.reflog, log.blame),
     *(merging.merge, merging.rebase, merging.cherry_pick, merging.revert, merging.cherry),
     *(plumbing.gc, plumbing.rev_parse, plumbing.rev_list, plumbing.merge_base),
-    *(plumbing.ls_tree, plumbing.cat_file),
+    *(plumbing.ls_tree, plumbing.cat_file, plumbing.for_each_ref),
     *(staging.add, staging.rm, staging.mv, staging.clean, staging.commit),
     *(status.status, status.ls_files, status.check_ignore, status.grep),
 ]

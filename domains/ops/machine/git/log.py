@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime
+from difflib import SequenceMatcher
 
+from ..dates import parse_time
+from ..invocation import Failure
 from .changes import Change
 from .objects import text
 from .options import Options, fatal, unsupported
@@ -23,6 +26,7 @@ from .revisions import (
 from .store import TAGS, short_name
 
 SELECTION = "all branches remotes tags not= n|max-count= no-merges merges reverse author= grep= i "
+SELECTION += "since|after= until|before= "
 _LOOKS = DIFF_OPTIONS + "oneline pretty|format? decorate? no-decorate date= abbrev-commit graph "
 _UNITS = {
     "year": 31536000,
@@ -61,7 +65,7 @@ def _labels(repo: Repository, id: str) -> str:
     return ", ".join(labels)
 
 
-def _fill(repo: Repository, id: str, template: str, options: Options) -> str:
+def fill(repo: Repository, id: str, template: str, options: Options) -> str:
     commit, labels = repo.objects.commit(id), _labels(repo, id)
     values = {"H": id, "h": id[:7], "T": commit.tree, "s": commit.subject, "B": commit.message}
     values |= {"P": " ".join(commit.parents), "p": " ".join(p[:7] for p in commit.parents)}
@@ -96,10 +100,10 @@ def _entry(repo: Repository, id: str, changes: str, options: Options) -> str:
     name = "%h" if options.has("oneline", "abbrev-commit") else "%H"
     if "%" in form or form.startswith(("format:", "tformat:")) or options.all("format") == [""]:
         template = re.sub("^t?format:", "", options.get("format"))
-        title = template and _fill(repo, id, template, options) + "\n"
+        title = template and fill(repo, id, template, options) + "\n"
         return "\n".join(filter(None, (title, changes)))
     if options.has("oneline") or form == "oneline":
-        return _fill(repo, id, f"{name}{labels} %s\n", options) + changes
+        return fill(repo, id, f"{name}{labels} %s\n", options) + changes
     people = {
         "short": "Author: %an <%ae>",
         "medium": "Author: %an <%ae>\nDate:   %ad",
@@ -109,7 +113,7 @@ def _entry(repo: Repository, id: str, changes: str, options: Options) -> str:
     if form not in people:
         raise fatal(f"invalid --pretty format: {form}")
     merge = "Merge: %p\n" * (len(commit.parents) > 1)
-    title = _fill(repo, id, f"commit {name}{labels}\n{merge}{people[form]}\n\n", options)
+    title = fill(repo, id, f"commit {name}{labels}\n{merge}{people[form]}\n\n", options)
     message = "".join(f"    {line}\n" for line in commit.message.splitlines())
     return "\n".join(filter(None, (title + message, changes)))
 
@@ -132,8 +136,21 @@ def changes_in(repo: Repository, id: str, paths: list[str], options: Options) ->
     return select(repo, files(before[0] if before else None), files(id), paths, options)
 
 
+def _moment(repo: Repository, options: Options, name: str, default: int) -> int:
+    if not options.has(name):
+        return default
+    # Git reads "2.weeks" as the past, and a day alone as that day at the present time.
+    typed, now = options.get(name).replace(".", " "), repo.call.now
+    try:
+        when = parse_time(re.sub(r"^(\d+ [a-z]+)$", r"\1 ago", typed), now)
+    except Failure:
+        raise unsupported(f"the date '{options.get(name)}'") from None
+    return when + now % 86400 * bool(re.fullmatch(r"\d+-\d+-\d+", typed))
+
+
 def chosen(repo: Repository, options: Options) -> tuple[list[str], list[str]]:
     words, paths = revisions_and_paths(repo, options)
+    since, until = _moment(repo, options, "after", 0), _moment(repo, options, "before", 2**40)
 
     def holds(name: str, content: str) -> bool:
         fold = str.lower if options.has("i") else str
@@ -143,6 +160,7 @@ def chosen(repo: Repository, options: Options) -> tuple[list[str], list[str]]:
         commit = repo.objects.commit(id)
         return (
             not options.has("no-merges" if len(commit.parents) > 1 else "merges")
+            and since <= commit.committer.when <= until
             and holds("author", commit.author.who)
             and holds("grep", commit.message)
             and (
@@ -205,6 +223,34 @@ def diff(repo: Repository, arguments: list[str]) -> int:
     if not options.has("quiet"):
         repo.out.append(render(repo, changes, options, "patch"))
     return int(bool(changes) and options.has("quiet", "exit-code"))
+
+
+def blame(repo: Repository, arguments: list[str]) -> None:
+    """Of a committed file. A rename is not followed."""
+    *named, typed = repo.parse(arguments, "").operands(1, 2)
+    objects, path, tip = repo.objects, repo.inner(typed), resolve(repo, (named or ["HEAD"])[0])
+    if not (entry := objects.files(tip).get(path)):
+        raise fatal(f"no such path '{path}' in {(named or ['HEAD'])[0]}")
+    if not named and repo.tree.entry(path) != entry:
+        raise unsupported("blaming uncommitted changes (name HEAD)")
+    blamed: dict[str, tuple[list[bytes], list[str]]] = {}  # by commit: the lines, and their origins
+    for id in objects.only_in(tip, None):
+        found = objects.files(id).get(path)
+        lines = objects.data(found.id).splitlines() if found else []
+        if len(lines) > 2000:  # comparing them could take minutes
+            raise unsupported("blaming so long a file")
+        origins = [id] * len(lines)
+        for parent in reversed(objects.commit(id).parents):
+            old, theirs = blamed[parent]
+            for start, at, size in SequenceMatcher(None, old, lines).get_matching_blocks():
+                origins[at : at + size] = theirs[start : start + size]
+        blamed[id] = lines, origins
+    names = [objects.commit(id).author.who.partition(" <")[0] for id in origins]
+    wide, digits = max(map(len, names), default=0), len(str(len(lines)))
+    for number, (line, id, name) in enumerate(zip(lines, origins, names, strict=True), 1):
+        commit = objects.commit(id)
+        mark, when = "^" * (not commit.parents) + id, _date(repo, commit.author.when, "iso")
+        repo.say(f"{mark[:8]} ({name:{wide}} {when} {number:{digits}}) {text(line)}")
 
 
 def reflog(repo: Repository, arguments: list[str]) -> None:

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import re
+from fnmatch import fnmatchcase
+
 from ..invocation import Failure
 from .config import normal_key, write_config
-from .log import SELECTION, chosen
+from .log import SELECTION, chosen, fill
 from .objects import text
 from .options import fatal, unsupported
 from .repository import Repository, check_new_ref
 from .revisions import ends, lookup, ref_of, resolve, spell_out_not, unknown
 from .store import HEADS, STORE, Store, short_name
+
+# for-each-ref's fields, as formats of log.
+_OF_COMMIT = {"subject": "%s", "authorname": "%an", "committername": "%cn"} | {
+    f"{role}date{style}": f"%{role[0]}{code}"
+    for role in ("author", "committer")
+    for style, code in {"": "d", ":short": "s", ":iso": "i", ":relative": "r"}.items()
+}
 
 
 def init(repo: Repository, arguments: list[str]) -> None:
@@ -107,6 +117,38 @@ def rev_list(repo: Repository, arguments: list[str]) -> None:
         repo.say(f"{len(left & {*ids})}\t{len({*ids} - left)}")
     else:
         repo.say(*(f"{'<' if id in left else '>'}{id}" for id in ids))
+
+
+def for_each_ref(repo: Repository, arguments: list[str]) -> None:
+    options, objects = repo.parse(arguments, "format= sort= count="), repo.objects
+    form = options.get("format", "%(objectname) %(objecttype)\t%(refname)")
+
+    def value(ref: str, field: str) -> str:
+        id, upstream = repo.refs[ref], repo.upstream(ref.removeprefix(HEADS))
+        own = {"refname": ref, "objectname": id, "upstream": upstream}
+        own |= {f"{name}:short": short_name(full) for name, full in own.items()}
+        own |= {"objectname:short": id[:7], "objecttype": objects[id][0]}
+        if field not in own and field not in _OF_COMMIT:
+            raise unsupported(f"the field '{field}'")
+        if field in own or objects[id][0] != "commit":
+            return own.get(field, "")
+        return fill(repo, id, _OF_COMMIT[field], options)
+
+    refs = [
+        ref
+        for ref in sorted(repo.refs)
+        if any(
+            f"{ref}/".startswith(f"{pattern.rstrip('/')}/")
+            or (fnmatchcase(ref, pattern) and ref.count("/") == pattern.count("/"))
+            for pattern in options.words or ["refs"]
+        )
+    ]
+    for key in options.all("sort"):
+        field = re.sub("date$", "date:iso", key.removeprefix("-"))
+        refs.sort(key=lambda ref: value(ref, field), reverse=key.startswith("-"))
+    for ref in refs[: options.number("count", len(refs))]:
+        parts = re.split(r"%\(([^()]*)\)", form)
+        repo.say("".join(value(ref, part) if at % 2 else part for at, part in enumerate(parts)))
 
 
 def merge_base(repo: Repository, arguments: list[str]) -> int:

@@ -32,6 +32,8 @@ def ref_of(repo: Repository, name: str) -> str | None:
 def _named(repo: Repository, name: str) -> str | None:
     if name in ("HEAD", "@"):
         return repo.tip
+    if name == "FETCH_HEAD":
+        raise unsupported("FETCH_HEAD (try origin/<branch>)")
     if name == "ORIG_HEAD":
         return repo.store.before if repo.store.before in repo.objects else None
     if match := re.fullmatch(r"(.*)@\{(\d{1,6})\}", name):

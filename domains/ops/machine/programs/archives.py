@@ -9,8 +9,8 @@ import tarfile
 import zlib
 from fnmatch import fnmatchcase
 
+from ..dates import written
 from ..invocation import Failure
-from .clock import written
 from .files import MAX_FILE, Entry, FileError
 from .job import Job, number, program, unsupported
 from .listing import permissions

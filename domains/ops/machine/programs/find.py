@@ -8,8 +8,8 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from ..dates import parse_time, written
 from ..invocation import Failure
-from .clock import parse_time, written
 from .files import Entry, last_name
 from .job import Job, number, program, unsupported
 from .listing import described, permissions, unescaped

@@ -7,7 +7,7 @@ import posixpath
 import re
 from stat import S_IFDIR, S_IFLNK, S_IFREG, filemode
 
-from .clock import written
+from ..dates import written
 from .files import Entry
 from .job import Job, number, program, unsupported
 
