@@ -165,12 +165,17 @@ class RealGit(unittest.TestCase):
                 with self.subTest(command):
                     self.compare([clutter, command, "git stash pop"])
 
+    def test_a_reset_puts_a_mode_back(self):
+        self.compare(["chmod +x a", "git reset --hard"])
+
     def test_history_reads_the_same(self):
         for words in (
             *("log", "log --all --format='%h %an %ad %s' --date=short main", "log --stat", "show"),
             *("log -p --oneline", "diff main...topic --name-status", "show topic:t", "branch -vv"),
             *("branch --no-merged", "cherry -v main topic", "rev-list --count origin/main..main"),
             *("merge-base main topic", "grep -n two", "ls-remote", "check-ignore -v x.log"),
+            *("blame a", "blame topic -- b", "for-each-ref", "log --since=2001-01-01 --oneline"),
+            "for-each-ref --sort=-refname --format='%(refname:short) %(subject)' refs/heads",
         ):
             with self.subTest(words):
                 command = f"cd work; git {words}"

@@ -75,7 +75,7 @@ class Repository:
                 fs.mkdir(f"{self.root}/.git", True)
             for name, data in files.items():
                 fs.write_file(f"{self.root}/{name}", data)
-            self.tree.flush(self.call.cwd)
+            self.tree.flush(self.call)
         except RuntimeError as error:
             raise fatal(f"unable to write: {error}") from None
         self._saved = self.store.copy(), dict(self.config)

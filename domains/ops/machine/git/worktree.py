@@ -12,6 +12,7 @@ from typing import Any
 from dulwich.ignore import Pattern, read_ignore_patterns
 from dulwich.wildmatch import MalformedPattern
 
+from ..invocation import Invocation
 from .objects import EXECUTABLE, FILE, LINK, Entry, identify, text
 from .options import unsupported
 from .store import is_safe
@@ -127,11 +128,11 @@ class Worktree:
         if self.modes.pop(path, None):
             self.pending[path] = None
 
-    def flush(self, cwd: str) -> None:
+    def flush(self, call: Invocation) -> None:
         # Outermost first, so that nothing is deleted through a link that a folder replaces.
         for path in sorted(self.pending):
             if self._delete(path) and path not in self.modes:
-                self._delete_empty_parents(path, cwd)
+                self._delete_empty_parents(path, call.cwd)
         for path, data in self.pending.items():
             if data is None:
                 continue
@@ -144,6 +145,8 @@ class Worktree:
             else:
                 self.fs.write_file(full, data)
                 self.fs.chmod(full, 0o755 if self.modes[path] == EXECUTABLE else 0o644)
+                # Unless noted, this is taken for a `>`, and the file gets its old mode back.
+                call.times[full] = self.fs.stat(full)["modified"], call.now
         self.pending = {}
 
     def _delete_empty_parents(self, path: str, cwd: str) -> None:
