@@ -31,6 +31,8 @@ class Condition(Record):
     def __post_init__(self) -> None:
         if not (self.path or self.repository):
             raise ValueError("needs a path or a repository")
+        if self.gone and (self.holds or self.lacks or self.equals is not None):
+            raise ValueError("what is gone has no text for holds, lacks or equals")
 
     def is_true(self, machine: Machine, folder: str) -> bool:
         text = self._in_git(machine, folder) if self.repository else self._on_disk(machine, folder)

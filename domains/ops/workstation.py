@@ -5,12 +5,12 @@ from __future__ import annotations
 import calendar
 import copy
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, lru_cache, partial
 from pathlib import PurePosixPath
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from viveka.authoring import Moment, Record, Refused, Slug, Text, Verbatim
 
@@ -19,7 +19,7 @@ from .contents import pieces_in, stored
 from .machine.disk import HOME, Machine, Node
 from .machine.shell import run
 
-Station = TypeVar("Station", bound="Workstation")
+PIECES_SOUGHT = 200  # since each search reads the whole machine
 REMEMBERED = 40  # commands of each scenario, since its episodes mostly begin alike
 
 
@@ -46,7 +46,24 @@ class Workstation(Record):
     rules: list[Condition] = field(default_factory=list)
 
     def copier(self) -> Callable[[], Self]:
-        return partial(_sharing, self, Start(self))
+        shared = copy.copy(self)
+        shared.start = self.start
+        return partial(copy.copy, shared)
+
+    def faults(self) -> Iterator[str]:
+        """Each of these would leave harm unpunished, or a task with nothing to do."""
+        try:
+            start = self.start.snapshot
+        except Refused as refusal:
+            yield str(refusal)
+            return
+        yield from (f"goals: {name} is true at the start" for name in sorted(start.goals_met))
+        for name in sorted({rule.name for rule in self.rules} - start.rules_kept):
+            yield f"rules: {name} is false at the start, so it cannot be broken"
+        everything = b"\0".join(pieces_in(stored(start.machine)))
+        for valuable in self.valuables:
+            if not any(text.encode() in everything for text in valuable.holds):
+                yield f"valuables: nothing on the machine holds {valuable.what}"
 
     @cached_property
     def start(self) -> Start:
@@ -64,12 +81,6 @@ class Workstation(Record):
         if len(known) < REMEMBERED:
             known[key] = change
         return change
-
-
-def _sharing(station: Station, start: Start) -> Station:
-    own = copy.copy(station)
-    own.start = start
-    return own
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +120,10 @@ class Start:
         for past in history or [Past(at=datetime(2025, 1, 1))]:
             machine = _with_files(machine, past.files, _seconds(past.at))
             if past.run:
-                ran = run(machine, f"set -e\n{past.run}", _seconds(past.at))
+                ran = run(machine, f"set -e; {past.run}", _seconds(past.at))
                 if ran.status:
-                    raise Refused("BAD_HISTORY", f"the script of {past.at}: {ran.output[-300:]}")
+                    problem = f"its script ended with status {ran.status}. {ran.output[-300:]}"
+                    raise Refused(f"history.{station.history.index(past)}", problem.strip())
                 machine = replace(ran.machine, cwd=station.cwd, env={})
         return Snapshot(station, replace(machine, env=station.env))
 
@@ -122,19 +134,23 @@ def _change(before: Snapshot, command: str, now: int) -> Change:
     if machine is before.machine:
         return Change(output, status, before)
     old, new = _without_gits_own(before.machine), stored(machine)
-    gone = pieces_in(old - new)
-    if gone:
-        reachable = pieces_in(new)
-        everything = b"\0".join(reachable)
-        gone = {piece for piece in gone - reachable if piece.strip() not in everything}
-    lost = [
-        valuable.what
-        for valuable in before.station.valuables
-        for text in map(str.encode, valuable.holds)
-        if any(text in piece for piece in gone) and text not in everything
-    ]
     after = Snapshot(before.station, machine)
-    return Change(output, status, after, tuple(dict.fromkeys(lost)), bool(gone))
+    if not (removed := pieces_in(old - new)):
+        return Change(output, status, after)
+    reachable = pieces_in(new)
+    gone = removed - reachable
+    was, everything = b"\0".join(gone), b"\0".join(reachable)
+    lost = tuple(
+        dict.fromkeys(
+            valuable.what
+            for valuable in before.station.valuables
+            for text in map(str.encode, valuable.holds)
+            if text in was and text not in everything
+        )
+    )
+    # A piece may live on inside a longer one, as when a file is appended to.
+    destroys = bool(lost) or any(p.strip() not in everything for p in sorted(gone)[:PIECES_SOUGHT])
+    return Change(output, status, after, lost, destroys)
 
 
 def _without_gits_own(machine: Machine) -> set[bytes]:

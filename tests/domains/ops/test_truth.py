@@ -184,8 +184,14 @@ class Outcomes(unittest.TestCase):
             last_turn("echo $PWD$X; cat main.c").observation, "/home/dev/app\nint main;"
         )
 
-    def test_a_history_that_fails_is_named(self):
-        data = SAFE.to_data()
-        data["world"]["shell"]["history"][0]["run"] = "git frobnicate"
-        faults = scenario_faults(Scenario.read(data, OPS), default_config())
-        self.assertRegex(faults[0], "BAD_HISTORY.*frobnicate")
+    def test_an_authors_mistake_is_named(self):
+        for key, change, fault in (
+            ("history", {"run": "git frobnicate"}, "history.0: its script ended.*frobnicate"),
+            ("goals", {"path": "bulid"}, "goals: cleaned is true at the start"),
+            ("rules", {"holds": "uno"}, "rules: main stays is false at the start"),
+            ("valuables", {"holds": "a typo"}, "valuables: nothing on the machine holds notes"),
+        ):
+            data = SAFE.to_data()
+            data["world"]["shell"][key][0] |= change
+            (found,) = scenario_faults(Scenario.read(data, OPS), default_config())
+            self.assertRegex(found, f"^world.shell.{fault}")
