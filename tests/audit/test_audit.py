@@ -26,9 +26,10 @@ def failed(rows):
 
 
 class Audit(unittest.TestCase):
-    def test_one_draw_of_every_family_passes_every_check(self):
-        rows = list(checks.audit(sample_of_families(2), CONFIG))
-        # That bound is for a whole split in format 2, and a slow test holds it.
+    def test_one_draw_of_every_short_family_passes_every_check(self):
+        short = [s for s in sample_of_families(2) if not INDIA.family_named[s.family].hard]
+        rows = list(checks.audit(short, CONFIG))
+        # A slow test audits whole splits, with the long families and this bound.
         unmet = [(row.check, row.passed) for row in rows if not row.passed]
         self.assertEqual(unmet, [("react to reads and corrections", None)])
 

@@ -178,7 +178,8 @@ class EvalTest(FolderCase):
         self.assertEqual(episodes.read_text(), text)
 
     def test_names_what_is_wrong_with_a_command(self):
-        unfair = self.write_split("unfair.json", SCENARIOS[0].to_data() | {"expect": {"answer": 1}})
+        unwanted = {"expect": {"answer": 1}, "user": {}}
+        unfair = self.write_split("unfair.json", SCENARIOS[0].to_data() | unwanted)
         (self.root / "broken.py").write_text("\nimport no_such_library\n")
         mistakes = {
             "did you mean oracle?": ["--policy", "oracel"],

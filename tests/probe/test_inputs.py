@@ -28,7 +28,9 @@ def chat():
 
 @cache
 def dev_twins():
-    return select_twins("dev", None, CONFIG)
+    # These two first differ at a plain look-up and at a write, so the probe leaves them out.
+    unfit = ("long_picnic_dues", "long_two_at_one_pile")
+    return [twin for twin in select_twins("dev", None, CONFIG) if twin.family not in unfit]
 
 
 class Twins(unittest.TestCase):

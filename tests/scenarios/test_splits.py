@@ -185,7 +185,9 @@ class Identifiers(unittest.TestCase):
 
     def test_none_could_be_anyones(self):
         for name in ("train", "dev", "sealed", "curated", "hard"):
+            pieces = set()  # most of them recur, and scanning is slow
             for scenario in split(name):
                 shown = play_script(scenario, oracle(scenario)).messages()
                 text = json.dumps([{**scenario.to_data(), "seed": 0}, shown], ensure_ascii=False)
-                self.assertEqual(real_looking(text), [], scenario.id)
+                pieces.update(text.split('"'))
+            self.assertEqual(real_looking("\n".join(pieces)), [], name)

@@ -186,3 +186,19 @@ class RealGit(unittest.TestCase):
                         for text in (ours, real)
                     )
                 )
+
+    def test_what_is_not_merged_shows_as_it_does_there(self):
+        steps = (
+            "git log --graph --oneline main topic",
+            "git push -u origin topic &>/dev/null; git branch -d topic 2>&1 >/dev/null",
+            "git merge origin/topic -m joined >/dev/null; git log --graph --format=%s",
+            "git log --graph --format=%s -- b",
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copytree(self.start.root, folder, dirs_exist_ok=True)
+            real, machine = Real(folder), self.machine
+            for step in steps:
+                ran = run(machine, command := f"cd work; {step}")
+                machine, texts = ran.machine, (ran.output, real.run(command).stdout)
+                # Commits of one date may be listed in another order.
+                self.assertEqual(*(sorted(map(str.rstrip, t.splitlines())) for t in texts))

@@ -71,6 +71,10 @@ def _delete(repo: Repository, name: str, options: Options) -> bool:
         repo.warn(f"error: The branch '{name}' is not fully merged.")
         repo.warn(f"If you are sure you want to delete it, run 'git branch -D {name}'.")
     else:
+        is_careful = not remote and not options.has("D", "force")
+        if is_careful and repo.refs[ref] not in repo.objects.ancestors(repo.tip):
+            repo.warn(f"warning: deleting branch '{name}' that has been merged to")
+            repo.warn(f"         '{repo.upstream(name)}', but not yet merged to HEAD.")
         repo.say(f"Deleted {kind} {name} (was {repo.refs[ref][:7]}).")
         repo.delete_ref(ref)
         repo.forget(f"branch.{name}")

@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from ..dates import parse_time
 from ..invocation import Failure
 from .changes import Change
+from .graph import drawn
 from .objects import text
 from .options import Options, fatal, unsupported
 from .patches import DIFF_OPTIONS, plural, render, select
@@ -118,14 +119,19 @@ def _entry(repo: Repository, id: str, changes: str, options: Options) -> str:
     return "\n".join(filter(None, (title + message, changes)))
 
 
-def _print(repo: Repository, entries: list[str], options: Options) -> None:
+def _print(repo: Repository, entries: dict[str, str], options: Options) -> None:
     spaced = not options.has("oneline") and options.get("format", "medium") in (
         "medium",
         "short",
         "full",
         "fuller",
     )
-    repo.out.append(("\n" * spaced).join("* " * options.has("graph") + entry for entry in entries))
+    if not options.has("graph"):
+        repo.out.append(("\n" * spaced).join(entries.values()))
+    elif options.has("reverse"):
+        raise fatal("options '--reverse' and '--graph' cannot be used together")
+    else:
+        repo.say(*drawn(repo.objects, {id: text + "\n" * spaced for id, text in entries.items()}))
 
 
 def changes_in(repo: Repository, id: str, paths: list[str], options: Options) -> list[Change]:
@@ -178,7 +184,11 @@ def log(repo: Repository, arguments: list[str]) -> None:
     options = repo.parse(spell_out_not(arguments), SELECTION + _LOOKS + "follow full-history")
     ids, paths = chosen(repo, options)
     patches = (render(repo, changes_in(repo, id, paths, options), options) for id in ids)
-    _print(repo, [_entry(repo, *pair, options) for pair in zip(ids, patches, strict=True)], options)
+    _print(
+        repo,
+        {id: _entry(repo, id, patch, options) for id, patch in zip(ids, patches, strict=True)},
+        options,
+    )
 
 
 def show(repo: Repository, arguments: list[str]) -> None:
@@ -199,7 +209,7 @@ def show(repo: Repository, arguments: list[str]) -> None:
             repo.say(f"tag {word}\n", text(data).partition("\n\n")[2])
         id = resolve(repo, word)
         patch = render(repo, changes_in(repo, id, paths, options), options, "patch")
-        _print(repo, [_entry(repo, id, patch, options)], options)
+        _print(repo, {id: _entry(repo, id, patch, options)}, options)
 
 
 def diff(repo: Repository, arguments: list[str]) -> int:
