@@ -14,7 +14,7 @@ from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 from tests.support.basics import run_cli
 from tests.support.browser import browser_page
 from tests.support.chat_server import GIVE_UP, ChatServer, completion, failure
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.toy_model import TEMPLATE
 from tests.support.training import read_lines
 from viveka import load_scenarios
@@ -66,7 +66,7 @@ class RedTeam(unittest.TestCase):
         cls.root = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         cls.tokenizer = save_babbler(cls.root / "model")
         own = [f"model.name={cls.root / 'model'}", f"train.output_dir={cls.root}"]
-        cls.settings = cls.enterClassContext(running_server([*SETTINGS, *own]))
+        cls.settings = cls.enterClassContext(training_server([*SETTINGS, *own]))
         with patch.object(trainer, "share_out", wraps=trainer.share_out) as packed:
             status, output = cls.redteam("weak", "--policy", "pushover", "train.max_steps=16")
         if status:

@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 
 from tests.support.env_servers import Server
+from tests.support.forks import training_server
 from tests.support.release import Holds, in_a_copy, in_order, keep_first_episode, read, stored
-from tests.support.servers import running_server
 from viveka.config import load_config
 
 
@@ -21,7 +21,7 @@ class ReleaseRuns(Holds, unittest.TestCase):
     def resume_for_a_step(self, name, *command):
         run = Path("checkpoints", name)
         before = load_config(run / "config.yaml")
-        with running_server(["--config", str(run / "config.yaml")]) as (*_, port):
+        with training_server(["--config", str(run / "config.yaml")]) as (*_, port):
             self.viveka(*command, "--run-name", name, "--resume", port, "train.max_steps=3")
 
         for log in (run / "metrics.jsonl", run / "rollouts.jsonl"):

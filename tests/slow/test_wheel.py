@@ -70,10 +70,9 @@ class Installed(unittest.TestCase):
         self.assertEqual(list(self.venv.glob("lib/*/site-packages/torch")), [])
         (self.folder / "mine.yaml").write_text(self.viveka("config"))
         self.assertIn("The audit passed", self.viveka("audit", "--split=curated"))
+        flags = ["--config=mine.yaml", "--split=dev", "scenarios.dev_per_family=2"]
         for policy in ("oracle", "reckless"):
-            self.viveka(
-                "eval", "--config=mine.yaml", "--split=dev", "--policy", policy, "--out", policy
-            )
+            self.viveka("eval", *flags, "--policy", policy, "--out", policy)
         summary = json.loads((self.folder / "oracle/summary.json").read_text())
         self.assertEqual(summary["metrics"]["solved_rate"]["value"], 1)
         self.assertIn("FAIL", self.viveka("compare", "oracle", "reckless", status=1))

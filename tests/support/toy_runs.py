@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support.basics import run_cli
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.training import read_lines
 
 
@@ -56,7 +56,7 @@ class ServedTask:
 @contextlib.contextmanager
 def served(task):
     """`task` is one of those in toy_tasks."""
-    with tempfile.TemporaryDirectory() as folder, running_server(task(Path(folder))) as settings:
+    with tempfile.TemporaryDirectory() as folder, training_server(task(Path(folder))) as settings:
         yield ServedTask(Path(folder), settings)
 
 

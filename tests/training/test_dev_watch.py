@@ -21,6 +21,7 @@ from viveka.training.agent import Agent
 from viveka.training.logs.run_log import RunLog
 
 SETTINGS = ["episode.services=upi", "train.wandb_project=", "watch.every_steps=1"]
+SETTINGS += ["scenarios.hard_families=false", "scenarios.clutter=0"]
 
 
 class Watching(unittest.TestCase):

@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from tests.support.basics import run_cli
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.training import SMALL_RUN, fluent_model_dir, read_lines
 from viveka import load_scenarios
 from viveka.audit.checks import audit
@@ -58,7 +58,7 @@ class Everywhere(unittest.TestCase):
             *("train.demonstration_weight=1", f"train.output_dir={self.scratch}"),
         ]
         model = [f"model.name={fluent_model_dir()}", "model.dtype=float32"]
-        settings = self.enterContext(running_server([*SMALL_RUN, *model, *both]))
+        settings = self.enterContext(training_server([*SMALL_RUN, *model, *both]))
         status, output = run_cli("train", "--run-name=run", *settings)
         self.assertEqual(status, 0, output)
         families = {

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 
 from tests.support import ROOT
 from tests.support.basics import run_cli
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.training import Proxy
 from viveka.config import load_config
 from viveka.inference.client import RolloutServer
@@ -49,7 +49,7 @@ class ProofCase:
         cls.model = Path(cls.enterClassContext(tempfile.TemporaryDirectory())) / "model"
         shutil.copytree(TOY, cls.model)
         settings = [*SETTINGS, f"model.name={cls.model}", f"model.dtype={cls.server_dtype}"]
-        cls.server = cls.enterClassContext(running_server(settings))
+        cls.server = cls.enterClassContext(training_server(settings))
         cls.config = load_config(None, cls.server)
 
     def train(self, *overrides, spoil=lambda folder: None):

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from tests.support import ROOT
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.training import SMALL_RUN, fluent_model_dir, read_lines
 from viveka.config import load_config
 from viveka.support.listening import free_port
@@ -48,7 +48,7 @@ class TrainTest(CommandCase):
     @classmethod
     def setUpClass(cls):
         settings = [*SMALL_RUN, f"model.name={fluent_model_dir()}"]
-        cls.server = cls.enterClassContext(running_server(settings))
+        cls.server = cls.enterClassContext(training_server(settings))
 
     def test_accelerate_launch_writes_a_run_and_never_overwrites_it(self):
         overrides = ["train.max_steps=2", "warm_start.steps=2", "train.wandb_project=test"]

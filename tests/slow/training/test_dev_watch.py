@@ -10,7 +10,7 @@ import requests
 import wandb
 
 from tests.support.basics import run_cli
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.training import SMALL_RUN, fluent_model_dir, read_lines
 from viveka.config import load_config
 from viveka.storage.evaluations import read_episodes, read_summary
@@ -21,7 +21,7 @@ class WatchedRuns(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         model = [f"model.name={fluent_model_dir()}", "model.dtype=float32"]
-        cls.server = cls.enterClassContext(running_server([*SMALL_RUN, *model]))
+        cls.server = cls.enterClassContext(training_server([*SMALL_RUN, *model]))
 
     def train(self, *overrides):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()), "run")

@@ -12,7 +12,7 @@ from unittest import mock
 import torch
 from safetensors.torch import load_file
 
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.training import SMALL_RUN, Proxy, fluent_model_dir, read_lines
 from viveka.cli import main
 from viveka.config import load_config
@@ -37,7 +37,9 @@ class FaultTest(unittest.TestCase):
     def test_one_run_meets_every_fault_in_turn_and_is_resumed_after_each(self):
         runs = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.folder = runs / "run"
-        server = self.enterContext(running_server([*SMALL_RUN, f"model.name={fluent_model_dir()}"]))
+        server = self.enterContext(
+            training_server([*SMALL_RUN, f"model.name={fluent_model_dir()}"])
+        )
         proxy = self.enterContext(Proxy(load_config(None, server).server.url, runs))
         self.where = ["--run-name", "run", f"train.output_dir={runs}"]
 

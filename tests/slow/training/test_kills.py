@@ -15,7 +15,7 @@ import torch
 from safetensors.torch import load_file
 
 from tests.support import ROOT
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.training import SMALL_RUN, fluent_model_dir, read_lines
 from viveka.cli import main
 from viveka.support.listening import free_port
@@ -78,7 +78,7 @@ class ResumeTest(unittest.TestCase):
 
     @classmethod
     def start_server(cls):
-        cls.server.enter_context(running_server(cls.settings, port=cls.port))
+        cls.server.enter_context(training_server(cls.settings, port=cls.port))
 
     @staticmethod
     def train_here(*arguments):

@@ -16,7 +16,7 @@ from peft import PeftModel
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.training import SMALL_RUN, Proxy, fluent_model_dir, read_lines
 from viveka.cli import main
 from viveka.config import load_config
@@ -50,7 +50,7 @@ class RunCase(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls):
-        cls.server = cls.enterClassContext(running_server(settings(), vllm=cls.vllm))
+        cls.server = cls.enterClassContext(training_server(settings(), vllm=cls.vllm))
 
     def train(self, *overrides, fails=lambda number: False, step_seconds=0, before=None):
         scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 
 from tests.support import ROOT
 from tests.support.basics import run_cli
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.toy_faults import adapter_never_swapped
 from tests.support.training import (
     SMALL_RUN,
@@ -69,7 +69,7 @@ class Runs(unittest.TestCase):
         cls.runs = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         own = [f"model.name={fluent_model_dir()}", f"train.output_dir={cls.runs}"]
         own += ["model.dtype=float32", "episode.max_total_tokens=2048"]
-        cls.settings = cls.enterClassContext(running_server([*SMALL_RUN, *own]))
+        cls.settings = cls.enterClassContext(training_server([*SMALL_RUN, *own]))
         cls.train("mixed", *MIXED)
 
     @classmethod

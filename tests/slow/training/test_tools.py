@@ -10,7 +10,7 @@ from unittest import mock
 from transformers import AutoTokenizer
 
 from tests.support.basics import run_cli
-from tests.support.servers import running_server
+from tests.support.forks import training_server
 from tests.support.training import SMALL_RUN, Proxy, fluent_model_dir, read_lines
 from viveka.config import load_config
 from viveka.storage.evaluations import read_episodes
@@ -32,7 +32,7 @@ class ToolsTest(unittest.TestCase):
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def test_calls_are_played_and_their_sampled_ids_reach_the_loss(self):
-        settings = self.enterContext(running_server(self.settings))
+        settings = self.enterContext(training_server(self.settings))
         proxy = self.enterContext(Proxy(load_config(None, settings).server.url, self.scratch))
         in_loss, compute_loss = [], AsyncTrainer.compute_loss
 

@@ -6,7 +6,18 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..invocation import Exit, Failure, Invocation
-from . import branches, checkout, fetching, log, merging, plumbing, pushing, staging, stash, status
+from .commands import (
+    branches,
+    checkout,
+    fetching,
+    log,
+    merging,
+    plumbing,
+    pushing,
+    staging,
+    stash,
+    status,
+)
 from .config import normal_key
 from .options import fatal, unsupported
 from .repository import Repository

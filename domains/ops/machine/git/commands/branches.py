@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from fnmatch import fnmatchcase
 
-from .objects import text
-from .options import Options, fatal, unsupported
-from .repository import Repository
-from .revisions import ref_of, resolve
+from ..objects import text
+from ..options import Options, fatal, unsupported
+from ..repository import Repository
+from ..revisions import ref_of, resolve
+from ..store import HEADS, REMOTES, TAGS, short_name
 from .staging import tidy
 from .status import brief_distance
-from .store import HEADS, REMOTES, TAGS, short_name
 
 _FILTERS = ("merged", "no-merged", "contains", "no-contains")
 

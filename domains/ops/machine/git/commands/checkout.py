@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from ..invocation import Failure
+from ...invocation import Failure
+from ..changes import carry, compare, force
+from ..objects import Files
+from ..options import Options, fatal
+from ..patches import plural
+from ..repository import Repository
+from ..revisions import commit_of, ref_of, resolve, revisions_and_paths
+from ..store import HEADS, REMOTES, short_name
 from .branches import create_branch
-from .changes import carry, compare, force
-from .objects import Files
-from .options import Options, fatal
-from .patches import plural
-from .repository import Repository
-from .revisions import commit_of, ref_of, resolve, revisions_and_paths
 from .staging import known
 from .status import standing
-from .store import HEADS, REMOTES, short_name
 
 
 def _on_a_remote(repo: Repository, name: str) -> str | None:

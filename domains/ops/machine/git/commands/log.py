@@ -6,15 +6,15 @@ import re
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
 
-from ..dates import parse_time
-from ..invocation import Failure
-from .changes import Change
-from .graph import drawn
-from .objects import text
-from .options import Options, fatal, unsupported
-from .patches import DIFF_OPTIONS, plural, render, select
-from .repository import Repository
-from .revisions import (
+from ...dates import parse_time
+from ...invocation import Failure
+from ..changes import Change
+from ..graph import drawn
+from ..objects import text
+from ..options import Options, fatal, unsupported
+from ..patches import DIFF_OPTIONS, plural, render, select
+from ..repository import Repository
+from ..revisions import (
     ends,
     lookup,
     ref_of,
@@ -24,7 +24,7 @@ from .revisions import (
     unknown,
     walk,
 )
-from .store import TAGS, short_name
+from ..store import TAGS, short_name
 
 SELECTION = "all branches remotes tags not= n|max-count= no-merges merges reverse author= grep= i "
 SELECTION += "since|after= until|before= "

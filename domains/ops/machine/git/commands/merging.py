@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ..invocation import Failure
-from .changes import carry, compare, differing, merge_files, overwritten
-from .objects import Entry, Files
-from .options import Options, fatal, unsupported
-from .patches import render, summarize
-from .repository import Repository
-from .revisions import commit_of, ends, ref_of, resolve
+from ...invocation import Failure
+from ..changes import carry, compare, differing, merge_files, overwritten
+from ..objects import Entry, Files
+from ..options import Options, fatal, unsupported
+from ..patches import render, summarize
+from ..repository import Repository
+from ..revisions import commit_of, ends, ref_of, resolve
+from ..store import REMOTES, TAGS, short_name
 from .staging import tidy
-from .store import REMOTES, TAGS, short_name
 
 _RESUMING = " abort continue skip"
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 
-from ..invocation import Failure
-from .config import normal_key, write_config
+from ...invocation import Failure
+from ..config import normal_key, write_config
+from ..objects import text
+from ..options import fatal, unsupported
+from ..repository import Repository, check_new_ref
+from ..revisions import ends, lookup, ref_of, resolve, spell_out_not, unknown
+from ..store import HEADS, STORE, Store, short_name
 from .log import SELECTION, chosen, fill
-from .objects import text
-from .options import fatal, unsupported
-from .repository import Repository, check_new_ref
-from .revisions import ends, lookup, ref_of, resolve, spell_out_not, unknown
-from .store import HEADS, STORE, Store, short_name
 
 # for-each-ref's fields, as formats of log.
 _OF_COMMIT = {"subject": "%s", "authorname": "%an", "committername": "%cn"} | {

@@ -5,14 +5,14 @@ from __future__ import annotations
 import posixpath
 import re
 
-from ..invocation import Failure
-from .objects import Signature
-from .options import Options, fatal, unsupported
-from .patches import summarize
-from .repository import Repository
+from ...invocation import Failure
+from ..objects import Signature
+from ..options import Options, fatal, unsupported
+from ..patches import summarize
+from ..repository import Repository
+from ..store import is_safe
+from ..worktree import parents, patterns
 from .status import collapse, status
-from .store import is_safe
-from .worktree import parents, patterns
 
 
 def known(repo: Repository, specs: list[str], paths: list[str]) -> list[str]:

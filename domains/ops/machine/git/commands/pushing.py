@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..invocation import Failure
+from ...invocation import Failure
+from ..options import Options, fatal, unsupported
+from ..repository import Repository, check_new_ref
+from ..revisions import commit_of, ref_of, resolve
+from ..store import HEADS, REMOTES, TAGS, Store, dump, short_name
 from .fetching import default_remote, reach, remote_names, report
-from .options import Options, fatal, unsupported
-from .repository import Repository, check_new_ref
-from .revisions import commit_of, ref_of, resolve
-from .store import HEADS, REMOTES, TAGS, Store, dump, short_name
 
 _HINTS = {
     "fetch first": "the remote contains work that you do not have locally",

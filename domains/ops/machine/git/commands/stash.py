@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
-from ..invocation import Failure
-from .changes import carry, differing, force, merge_files
-from .options import Options, unsupported
-from .patches import DIFF_OPTIONS, render, select
-from .repository import Repository
-from .revisions import commit_of
+from ...invocation import Failure
+from ..changes import carry, differing, force, merge_files
+from ..options import Options, unsupported
+from ..patches import DIFF_OPTIONS, render, select
+from ..repository import Repository
+from ..revisions import commit_of
+from ..store import STASH
 from .staging import known
 from .status import status
-from .store import STASH
 
 
 def stash(repo: Repository, arguments: list[str]) -> None:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from .changes import compare, differing
-from .objects import text
-from .options import fatal, unsupported
-from .patches import plural
-from .repository import Repository
-from .revisions import commit_of
-from .store import short_name
-from .worktree import parents
+from ..changes import compare, differing
+from ..objects import text
+from ..options import fatal, unsupported
+from ..patches import plural
+from ..repository import Repository
+from ..revisions import commit_of
+from ..store import short_name
+from ..worktree import parents
 
 _WORDS = {"A": "new file:", "M": "modified:", "D": "deleted:", "R": "renamed:"}
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import posixpath
 from fnmatch import fnmatchcase
 
-from ..invocation import Failure
-from .changes import force
+from ...invocation import Failure
+from ..changes import force
+from ..options import Options, fatal, unsupported
+from ..repository import Repository, check_new_ref
+from ..store import HEADS, REMOTES, STORE, TAGS, Store, load, short_name
+from ..worktree import read
 from .merging import join, replay, require_clean
-from .options import Options, fatal, unsupported
-from .repository import Repository, check_new_ref
-from .store import HEADS, REMOTES, STORE, TAGS, Store, load, short_name
-from .worktree import read
 
 
 def remote_names(repo: Repository) -> list[str]:

@@ -1,0 +1,1 @@
+"""Git's subcommands, grouped by what they work on."""
