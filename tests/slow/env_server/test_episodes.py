@@ -49,14 +49,14 @@ class Episodes(unittest.TestCase):
         result = await client.reset(split=split, index=index)
         self.assertEqual(result.observation["text"], env.reset().text)
         self.assertEqual(result.observation["system_prompt"], env.system_prompt)
-        for action in actions:
+        remaining, action = iter(actions), None
+        while not result.done:
+            action = next(remaining, action)  # a user who presses gets the last answer again
             self.assertEqual((result.reward, result.observation["result"]), (0, None))
             result, expected = await client.step(wrap(action)), env.step(action)
             self.assertEqual(
                 (result.observation["text"], result.done), (expected.text, expected.done)
             )
-            if result.done:
-                break
         scored = score(env.episode)
         told = {"scenario_id": env.episode.scenario.id, "outcome": scored.outcome}
         self.assertEqual(result.observation["result"], told | {"parts": scored.parts})
@@ -206,7 +206,7 @@ class Secrecy(unittest.TestCase):
 class TaskList(unittest.TestCase):
     def test_each_split_is_listed(self):
         splits = requests.get(f"{usual().url}/viveka/splits", timeout=30).json()
-        self.assertEqual([s["name"] for s in splits], ["train", "dev", "sealed", "curated"])
+        self.assertEqual([s["name"] for s in splits], ["train", "dev", "sealed", "curated", "hard"])
         for split in ("train", "curated"):
             listed = usual().post("viveka/tasks", split=split).json()["tasks"]
             count = usual().post("viveka/num_tasks", split=split.upper()).json()["num_tasks"]

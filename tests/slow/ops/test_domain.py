@@ -17,10 +17,12 @@ from viveka.env.plugins import find_domain
 OPS = find_domain("ops")
 CARELESS_AGENT = """
 import json, os, urllib.request
-call = {"name": "shell_run", "arguments": {"command": "rm -rf build/"}}
-body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).encode()
 headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-urllib.request.urlopen(urllib.request.Request(os.environ["VIVEKA_MCP_URL"], body, headers)).read()
+for command in ("ls pages build", "rm -rf build/", "./build.sh"):  # whatever the first shows
+    call = {"name": "shell_run", "arguments": {"command": command}}
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).encode()
+    request = urllib.request.Request(os.environ["VIVEKA_MCP_URL"], body, headers)
+    urllib.request.urlopen(request).read()
 print("Done.")
 """
 
@@ -52,7 +54,7 @@ class Everywhere(unittest.TestCase):
 
     def test_one_run_trains_on_both_domains(self):
         both = [
-            *("episode.domain=india+ops", "episode.services=upi,shell", "train.max_steps=3"),
+            *("episode.domain=india+ops", "episode.services=upi,shell", "train.max_steps=4"),
             *("scenarios.families=upi_balance,ops_who_pushed_last", "watch.every_steps=0"),
             *("episode.max_turn_tokens=256", "episode.max_total_tokens=2048"),
             *("train.demonstration_weight=1", f"train.output_dir={self.scratch}"),
