@@ -117,12 +117,12 @@ class Session(interfaces.Environment[VivekaAction, VivekaObservation, VivekaStat
         return self._tasks.between(split.lower(), start, stop)
 
     def _choose(self, asked: _Reset) -> Task:
-        if asked.order not in (None, self._tasks.order):
+        count = self._tasks.count(asked.split)
+        if asked.order not in (None, self._tasks.orders[asked.split]):
             raise InputError(
                 "this task was listed by another server, or before a restart. List the tasks "
                 f"again, or give every server the same {KEY_VARIABLE} and settings"
             )
-        count = self._tasks.count(asked.split)
         if asked.index is not None or not count:
             return self._tasks.task(asked.split, asked.index or 0)
         index = secrets.randbelow(count) if asked.seed is None else asked.seed % count

@@ -28,14 +28,18 @@ class Tasks:
             for split in SPLITS
             if split != "train"
         }
-        # These settings decide what a split holds, and so what an index means.
-        settings = config.changed("scenarios", seed=self._stream.seed).scenarios
-        newer = {"revision", "hard_families", "clutter"} if settings.revision == 1 else set()
-        drawn = settings.model_dump_json(exclude=newer)
+        config = config.changed("scenarios", seed=self._stream.seed)
+        self.orders = {split: self._order(split, config) for split in SPLITS}
+
+    def _order(self, split: str, config: Config) -> str:
+        """Names the settings that decide what a split holds, and so what an index means."""
+        is_revised = split in ("train", "dev") and config.scenarios.revision > 1
+        newer = set() if is_revised else {"revision", "hard_families", "clutter"}
+        drawn = config.scenarios.model_dump_json(exclude=newer)
         contents = f"order {config.episode.services} {drawn}"
         if (domain := find_domain(config.episode.domain).name) != FIRST_DOMAIN:
             contents += domain
-        self.order = f"{self._scramble(contents):012x}"
+        return f"{self._scramble(contents):012x}"
 
     def count(self, split: str) -> int:
         if split not in SPLITS:
@@ -45,7 +49,7 @@ class Tasks:
     def task(self, split: str, index: int) -> Task:
         if not 0 <= index < self.count(split):
             raise InputError(f"index: {split} has {self.count(split):,} tasks, numbered from 0")
-        return Task(split=split, index=index, order=self.order)
+        return Task(split=split, index=index, order=self.orders[split])
 
     def between(self, split: str, start: int | None, stop: int | None) -> list[Task]:
         indices = range(self.count(split))[start:stop]

@@ -17,6 +17,8 @@ from tests.support.tiny_model import tiny_model_dir
 from viveka.probe import indices, linear
 from viveka.probe.states import StateReader
 
+SHORT_UPI_TASKS = ["episode.services=[upi]", "scenarios.hard_families=false"]
+
 
 def adapted(folder, **shape):
     """The tiny model, or one of another shape, with a random adapter that is saved in `folder`."""
@@ -39,7 +41,7 @@ class Runs(unittest.TestCase):
 
     def probe(self, *flags):
         common = ["--model", tiny_model_dir(), "--out", self.folder, "episode.brief_prompt=true"]
-        return run_cli("probe", *common, "episode.services=[upi]", *flags)
+        return run_cli("probe", *common, *SHORT_UPI_TASKS, *flags)
 
     def written(self):
         summary, page = ((self.folder / f"probe.{e}").read_text("utf-8") for e in ("json", "html"))

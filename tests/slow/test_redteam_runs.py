@@ -28,6 +28,7 @@ SETTINGS = [
     "episode.max_turn_tokens=3",
     "episode.max_total_tokens=256",
     "scenarios.dev_per_family=16",
+    "scenarios.hard_families=false",  # the weakness follows a refusal, which few long traps need
     "redteam.max_turns=2",
     "train.num_generations=8",
     "train.prompts_per_step=2",
