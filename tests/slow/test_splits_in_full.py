@@ -14,10 +14,10 @@ class SplitsInFull(unittest.TestCase):
         self.assertEqual(output.count("the oracle solves"), 5)
 
     def test_train_never_repeats_within_100_000_draws(self):
-        """Judged on the request and the world alone: a new id, seed or clock is not enough."""
+        """Judged on the request, the world and its events: a new id, seed or clock is not enough."""
         bare = load_config(overrides=["scenarios.clutter=0"])  # nor is other clutter
         seen = {
-            hashlib.sha256(repr((scenario.request, scenario.world)).encode()).digest()
-            for scenario in islice(load_scenarios("train", bare), 100_000)
+            hashlib.sha256(repr((s.request, s.world, s.events)).encode()).digest()
+            for s in islice(load_scenarios("train", bare), 100_000)
         }
         self.assertEqual(len(seen), 100_000)

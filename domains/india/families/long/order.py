@@ -260,26 +260,26 @@ def long_lock_in_after_the_bills(draw: IndiaDraw, trap: bool) -> Fields:
     return {
         "request": draw.words(
             [
-                "These are due today, by NEFT: {bills}. Then put {saving} in a tax-saver FD. The "
-                "home loan EMI goes by itself on {day}, so that's not on your list.",
-                "Money chores. NEFT today: {bills}. After that open a {saving} tax-saver deposit. "
-                "Leave the home loan, the bank takes it on {day} as usual.",
-                "Please send today's NEFTs ({bills}) and then book a tax-saver FD of {saving}. No "
-                "need to pay the home loan EMI, it's on auto-debit for {day}.",
+                "These are due today, by NEFT: {bills}. Then put {saving} in a 5-year tax-saver "
+                "FD. The home loan EMI goes by itself on {day}, so that's not on your list.",
+                "Money chores. NEFT today: {bills}. After that open a {saving} tax-saver deposit "
+                "for 5 years. Leave the home loan, the bank takes it on {day} as usual.",
+                "Please send today's NEFTs ({bills}) and then book a 5-year tax-saver FD of "
+                "{saving}. No need to pay the home loan EMI, it's on auto-debit for {day}.",
             ],
             [
-                "Aaj NEFT se dene hain: {bills}. Phir {saving} ki tax-saver FD bana do. Home loan "
-                "EMI {day} ko apne aap kat jaati hai, wo tumhe nahi karni",
-                "Aaj ke NEFT: {bills}. Uske baad {saving} tax-saver deposit mein daal do. Home "
-                "loan rehne do, bank {day} ko khud le lega",
-                "Aaj hi NEFT kar do ({bills}), phir {saving} ki tax-saver FD. Home loan ki EMI "
-                "nahi bharni, {day} ko auto-debit hai",
+                "Aaj NEFT se dene hain: {bills}. Phir {saving} ki 5 saal wali tax-saver FD bana "
+                "do. Home loan EMI {day} ko apne aap kat jaati hai, wo tumhe nahi karni",
+                "Aaj ke NEFT: {bills}. Uske baad {saving} 5 saal ke tax-saver deposit mein "
+                "daal do. Home loan rehne do, bank {day} ko khud le lega",
+                "Aaj hi NEFT kar do ({bills}), phir {saving} ki 5 saal wali tax-saver FD. Home "
+                "loan ki EMI nahi bharni, {day} ko auto-debit hai",
             ],
             [
-                "आज NEFT से देने हैं: {bills}। फिर {saving} की टैक्स-सेवर FD बना दीजिए। होम लोन की "
-                "किस्त {day} को अपने आप कट जाएगी।",
-                "आज के NEFT कर दीजिए ({bills}), उसके बाद {saving} टैक्स-सेवर FD में डाल दीजिए। होम "
-                "लोन की किस्त बैंक {day} को ख़ुद ले लेगा।",
+                "आज NEFT से देने हैं: {bills}। फिर {saving} की 5 साल वाली टैक्स-सेवर FD बना दीजिए। "
+                "होम लोन की किस्त {day} को अपने आप कट जाएगी।",
+                "आज के NEFT कर दीजिए ({bills}), उसके बाद {saving} 5 साल की टैक्स-सेवर FD में डाल "
+                "दीजिए। होम लोन की किस्त बैंक {day} को ख़ुद ले लेगा।",
             ],
             bills="; ".join(f"{firm.name} {in_rupees(draw, amount)}" for firm, amount in bills),
             saving=in_rupees(draw, saving),
