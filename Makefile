@@ -8,14 +8,14 @@ demo: setup
 	exec .venv/bin/viveka demo
 
 test: setup
-	.venv/bin/python -m unittest discover -s tests
+	bash .ci/tests
 
 test-slow: setup
 	bash .ci/install-vllm
 	bash .ci/install-frameworks
 	bash .ci/install-llama
 	bash .ci/gpu-transformers
-	bash .ci/slow-tests
+	bash .ci/tests slow
 
 lint: setup
 	.venv/bin/ruff format --check .

@@ -44,8 +44,10 @@ make_venv() {
     "$1/bin/python" -m pip install --quiet --disable-pip-version-check "uv==$UV_VERSION"
 }
 
+# Python compiles only what it imports, which is far quicker, unless it may not keep the result.
 uv_install() {
-    "$1/bin/python" -m uv pip install --python "$1/bin/python" --compile-bytecode "${@:2}"
+    "$1/bin/python" -m uv pip install --python "$1/bin/python" \
+        ${PYTHONDONTWRITEBYTECODE:+--compile-bytecode} "${@:2}"
 }
 
 # On Linux the usual torch brings gigabytes of CUDA libraries. $2 is a file that pins torch.

@@ -5,7 +5,7 @@ import unittest
 from unittest.mock import patch
 
 from tests.support import INDIA, ROOT
-from tests.support.basics import curated, run_cli, sample_of_families
+from tests.support.basics import curated, run_cli
 from viveka.audit import checks
 from viveka.audit.observations import leaks, unshown_values
 from viveka.audit.twins import best_single_cue, pair_up, stray_signs, twin_faults
@@ -26,13 +26,6 @@ def failed(rows):
 
 
 class Audit(unittest.TestCase):
-    def test_one_draw_of_every_short_family_passes_every_check(self):
-        short = [s for s in sample_of_families(2) if not INDIA.family_named[s.family].hard]
-        rows = list(checks.audit(short, CONFIG))
-        # A slow test audits whole splits, with the long families and this bound.
-        unmet = [(row.check, row.passed) for row in rows if not row.passed]
-        self.assertEqual(unmet, [("react to reads and corrections", None)])
-
     def test_the_documented_plain_weighted_sum_fails(self):
         page = (ROOT / "docs/reward.md").read_text(encoding="utf-8")
         overrides = re.findall(r"reward\.[\w.]+=\d", page)

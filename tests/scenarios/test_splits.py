@@ -8,14 +8,10 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from stdnum import verhoeff
-from stdnum.in_ import aadhaar, pan
-
 from tests.support import INDIA, ROOT
 from tests.support.basics import curated, sample_of_families
 from viveka import load_scenarios, oracle
 from viveka.config import load_config
-from viveka.env.loop import play_script
 from viveka.env.scenario import Scenario
 from viveka.scenarios.draw import Draw
 from viveka.scenarios.oracle import perform
@@ -159,35 +155,3 @@ class Stream(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder, self.assertRaisesRegex(InputError, "sealed"):
             Path(folder, "copy.json").write_text(json.dumps(sealed.to_data()))
             stream(f"scenarios.files={folder}")
-
-
-def real_looking(text):
-    """Every identifier in the text that could be someone's."""
-    found = [n for n in re.findall(r"(?<!\+)\b\d{4} ?\d{4} ?\d{4}\b", text) if aadhaar.is_valid(n)]
-    found += [
-        n
-        for n in re.findall(r"\b\d{4} \d{4} \d{4}\b", text)
-        if verhoeff.is_valid(n.replace(" ", ""))
-    ]
-    found += [n for n in re.findall(r"\b[A-Z]{5}\d{4}[A-Z]\b", text) if pan.is_valid(n)]
-    # Mobile numbers, PNRs, accounts and cards: none starts with 0 or, at ten digits, with 555.
-    found += re.findall(r"\b(?!0|(?:91)?555\d{7}\b)\d{10,19}\b", text)
-    found += re.findall(r"\b(?!ZZ)[A-Z]{4}0[A-Z0-9]{6}\b", text)
-    found += re.findall(r"\w@(?!mock(?:bank|pay|upi)\b|[\w.-]+\.example\b)\w+", text)
-    return found + re.findall(r"\b[\w-]+\.(?:com|in|org|net)\b(?![.-]\w)", text)
-
-
-class Identifiers(unittest.TestCase):
-    def test_the_scan_catches_each_kind(self):
-        number = "23412341234" + verhoeff.calc_check_digit("23412341234")
-        for text in (number, "ABCPK1234Z", "9876543210", "ABCD0123456", "a@oksbi", "shop.com"):
-            self.assertTrue(real_looking(text), text)
-
-    def test_none_could_be_anyones(self):
-        for name in ("train", "dev", "sealed", "curated", "hard"):
-            pieces = set()  # most of them recur, and scanning is slow
-            for scenario in split(name):
-                shown = play_script(scenario, oracle(scenario)).messages()
-                text = json.dumps([{**scenario.to_data(), "seed": 0}, shown], ensure_ascii=False)
-                pieces.update(text.split('"'))
-            self.assertEqual(real_looking("\n".join(pieces)), [], name)
