@@ -15,7 +15,7 @@ from tests.support import INDIA
 from tests.support.basics import curated
 from tests.support.browser import browser_page
 from tests.support.chat_server import Expert, completion, failure
-from tests.support.env_servers import MARKUP, MODEL_NAME, model, usual
+from tests.support.env_servers import MARKUP, MODEL_NAME, Server, model, usual
 from viveka import Environment, load_scenarios, oracle
 from viveka.config import default_config, load_config
 from viveka.env_server import view
@@ -81,6 +81,17 @@ class Page(unittest.TestCase):
         press(page, "Careful agent (oracle)")
         expect(outcome(page)).to_have_text("solved")
         expect(page.locator(".world h3").first).to_have_text(here)
+
+    def test_a_visitor_types_a_command_in_the_ops_domain_and_watches_the_oracle(self):
+        (server := Server("episode.domain=ops")).wait_until_up()
+        page = self.context.new_page()
+        self.addCleanup(page.close)
+        page.goto(server.url)
+        page.get_by_label("command", exact=True).fill("echo $((6 * 7))'<b>' | tr b i")
+        move(page, "Run")
+        expect(page.locator(".talk")).to_contain_text("42<i>")
+        press(page, "Careful agent (oracle)")
+        expect(outcome(page)).to_have_text("solved")
 
     def test_a_visitor_solves_both_twins_by_hand_beside_another_visitor(self):
         page, other = self.open(), self.open()
