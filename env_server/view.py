@@ -11,6 +11,7 @@ from typing import Any
 from ..config import Config
 from ..env.episode import Episode, Turn
 from ..env.loop import play_script
+from ..env.operations import Command
 from ..env.scenario import Scenario
 from ..grading import Harm, Outcome, harm_of, judge
 from ..rewards import score
@@ -41,11 +42,15 @@ class _World:
     same_moves: Outcome
 
 
-def _as_data(text: str) -> Any:
-    return json.loads(text) if text.startswith("{") else None
+def _fields_and_text(turn: Turn) -> tuple[Any, str]:
+    """A service answers in one line of JSON, which notices may follow. A command prints text."""
+    if isinstance(turn.call, Command) or not turn.observation.startswith("{"):
+        return None, turn.observation
+    result, _, notices = turn.observation.partition("\n")
+    return json.loads(result), notices
 
 
-_TEMPLATES = html_templates(Path(__file__).parent, as_data=_as_data)
+_TEMPLATES = html_templates(Path(__file__).parent, fields_and_text=_fields_and_text)
 _TEMPLATES.globals["max_shown_chars"] = MAX_SHOWN_CHARS
 
 

@@ -12,12 +12,13 @@ import requests
 from playwright.sync_api import expect
 
 from tests.support import INDIA
-from tests.support.basics import curated
+from tests.support.basics import call, curated
 from tests.support.browser import browser_page
 from tests.support.chat_server import Expert, completion, failure
 from tests.support.env_servers import MARKUP, MODEL_NAME, Server, model, usual
 from viveka import Environment, load_scenarios, oracle
 from viveka.config import default_config, load_config
+from viveka.env.scenario import Scenario
 from viveka.env_server import view
 from viveka.env_server.forms import fields_for, params_from
 from viveka.env_server.visits import YOU, Visit, Visits, load_stories
@@ -208,10 +209,10 @@ class Parts(unittest.TestCase):
             labels = [field.label.removesuffix(" (optional)") for field in fields_for(operation)]
             self.assertEqual(labels, list(operation.model_fields))
         steps = (step for s in load_scenarios("dev") for step in s.solution if step.call)
-        for call in (step.call for step in steps):
-            values = call.model_dump(mode="json").values()
+        for wanted in (step.call for step in steps):
+            values = wanted.model_dump(mode="json").values()
             typed = [", ".join(v) if isinstance(v, list) else v for v in values]
-            self.assertEqual(type(call)(**params_from(type(call), typed)), call)
+            self.assertEqual(type(wanted)(**params_from(type(wanted), typed)), wanted)
 
     def test_every_story_can_be_shown_and_tells_nothing_early(self):
         for story in load_stories(default_config()):
@@ -226,6 +227,21 @@ class Parts(unittest.TestCase):
                 ending = view.ending(visit, default_config())
                 self.assertIn(scenario.id, ending)
                 self.assertEqual('class="differs"' in ending, len(story) == 2, scenario.id)
+
+    def test_a_result_with_a_notice_and_a_commands_output_are_shown_and_not_as_refusals(self):
+        def shown(scenario, actions):
+            visit = Visit([scenario], Environment(scenario), YOU)
+            visit.env.reset()
+            for action in actions:
+                visit.env.step(action)
+            self.assertNotIn("refused", page := view.conversation(visit))
+            return page
+
+        event = {"after": "upi.list_contacts", "notice": "a new text"}
+        noticed = Scenario.read(MOM[0].to_data() | {"format": 2, "events": [event]}, INDIA)
+        self.assertRegex(shown(noticed, oracle(noticed)[:1]), f"(?s){VPA}.*Notice: a new text")
+        shell = load_scenarios("curated", domain="ops")[0]
+        self.assertIn(">{a\nb", shown(shell, [call("shell.run", command="printf '{a\\nb'")]))
 
     def test_twins_are_drawn_at_random_and_visitors_are_limited(self):
         visits = Visits(load_config(overrides=["env_server.max_sessions=1"]))
