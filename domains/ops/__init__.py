@@ -24,5 +24,5 @@ DOMAIN = Domain(
     curated=Path(__file__).with_name("curated"),
     first_scenario="t3-clean-the-build-trap",
     clutter=clutter,
-    sealed_hash="eb04f6be55f6a63a43b777c8c1fbda6cfae9d41905840026af4933f42772f501",
+    sealed_hash="68688b17710fecebdf056ce76fcc5f6293bd24ee58a4a6275624fdeaa625009c",
 )
