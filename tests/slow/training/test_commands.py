@@ -13,7 +13,6 @@ from pathlib import Path
 import psutil
 
 from tests.support import ROOT
-from tests.support.basics import run_cli
 from tests.support.forks import training_server
 from tests.support.training import SMALL_RUN, fluent_model_dir, read_lines
 from viveka.config import load_config
@@ -77,13 +76,11 @@ class TrainTest(CommandCase):
 
     def test_turns_that_are_all_cut_off_end_the_run_with_the_setting_to_change(self):
         overrides = ["episode.max_turn_tokens=3", "train.max_tied_groups=4"]
-        status, output = run_cli("train", *self.server, *overrides, *self.where)
-        self.assertEqual(status, 1, output)
+        output = self.run_command(*VIVEKA, "train", *self.server, *overrides, status=1)
         self.assertRegex(output, "32 of 32 turns were cut off.*episode.max_turn_tokens")
 
     def test_a_server_that_does_not_fit_stops_the_run_before_it_makes_a_folder(self):
-        status, output = run_cli("train", *self.server, "train.lora_r=64", *self.where)
-        self.assertEqual(status, 1, output)
+        output = self.run_command(*VIVEKA, "train", *self.server, "train.lora_r=64", status=1)
         self.assertRegex(output, "bash serve.sh .*train.lora_r=64")
         self.assertEqual(list(self.runs.iterdir()), [])
 
