@@ -1,7 +1,7 @@
 """Start a test's server and rollout processes from one that has already imported their libraries.
 
-Importing torch, transformers and TRL takes longer than most runs of a tiny model do. The tests that
-start `viveka train` as a command still start every process afresh.
+Importing torch, transformers and TRL takes longer than most runs of a tiny model do. Run as a
+command, `viveka train` still starts its own rollout process afresh.
 """
 
 import contextlib
