@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import queue
 import time
 from collections.abc import Iterator, Sequence
@@ -18,7 +17,6 @@ from accelerate.utils import broadcast_object_list
 from datasets import Dataset
 from torch.utils.data import DataLoader
 from trl.trainer import async_grpo_trainer
-from trl.trainer import utils as trl_utils
 from trl.trainer.async_grpo_config import AsyncGRPOConfig
 from trl.trainer.async_grpo_trainer import AsyncGRPOTrainer
 
@@ -42,12 +40,11 @@ from ..samples import Sample
 from ..staleness import StalenessGuard, StepGroups
 from ..warm_start import warm_start
 from .attention import choose_attention
+from .cpu import half_the_cores, tuned_for_cpu
 from .lockstep import average_gradients, together
 from .packing import in_rows_that_fit, share_out, supervised_loss, tensors
 from .served_turns import fresh_gap
 from .server_link import ServerLink, require_free_server
-
-VOCABULARY_CHUNK = 4096
 
 
 def trainer_arguments(config: Config, folder: Path) -> AsyncGRPOConfig:
@@ -241,31 +238,3 @@ class AsyncTrainer(LogsSteps, AsyncGRPOTrainer):
 
     def _log_step_metrics(self) -> None:
         """TRL's version reads its own loader; see `LogsSteps`."""
-
-
-@contextmanager
-def tuned_for_cpu() -> Iterator[None]:
-    """About halves the time that a row takes."""
-    torch.set_flush_denormal(True)  # sharp attention is full of them, and each is very slow
-    # Without Triton, TRL scores the whole vocabulary at masked positions too, in huge tiles.
-    compact: dict[str, Any] = {
-        "_use_triton": lambda _: True,
-        "_CHUNKED_LOGPROB_CHUNK_SIZE": VOCABULARY_CHUNK,
-    }
-    try:
-        with mock.patch.multiple(trl_utils, **compact):
-            yield
-    finally:
-        torch.set_flush_denormal(False)
-
-
-@contextmanager
-def half_the_cores() -> Iterator[None]:
-    """The server uses the other half, and threads that wait for a busy core stall both."""
-    threads = torch.get_num_threads()
-    if "OMP_NUM_THREADS" not in os.environ:
-        torch.set_num_threads(max(1, threads // 2))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
