@@ -21,6 +21,7 @@ DEV_LOG = "dev.jsonl"
 PROMPT = "system_prompt.txt"
 TOOLS = "tools.json"
 ROLLED_BACK = "rolled_back"
+WARM_START_CHECKPOINT = "warm-start-checkpoint"
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,9 @@ def taken(folder: Path) -> InputError:
     )
 
 
-def checkpoints_in(folder: Path) -> list[Path]:
+def checkpoints_in(folder: Path, kind: str = "checkpoint") -> list[Path]:
     """Oldest first. One that is still being written has another name."""
-    named = ((re.fullmatch(r"checkpoint-(\d+)", path.name), path) for path in folder.iterdir())
+    named = ((re.fullmatch(rf"{kind}-(\d+)", path.name), path) for path in folder.iterdir())
     return [path for _, path in sorted((int(name[1]), path) for name, path in named if name)]
 
 

@@ -25,7 +25,7 @@ from ..storage.runs import Position
 from ..support.errors import InputError, VivekaError
 from ..support.stopping import Stopped, interruptible
 from .adapter_files import check_adapter, load_adapter, save_adapter
-from .checkpoints import Checkpoints
+from .checkpoints import Checkpoints, WarmStartCheckpoints
 from .dev_callback import DevCallback
 from .dev_watch import DevWatch
 from .faults import GradientGuard, NotFiniteError, out_of_memory_explained
@@ -37,9 +37,9 @@ from .staleness import NothingToLearn
 from .trl_settings import check_trl_settings
 
 # Each has `trainer_arguments(config, folder)`, and `build(config, args, chat, run_log)`, which
-# opens the log and yields a transformers Trainer with a `description` and a `warm_start()`. That
-# trainer starts at `run_log.position`, calls `on_log` once it has logged a step, and marks what is
-# `interruptible`. They need different versions of TRL, so only one is ever imported.
+# opens the log and yields a transformers Trainer with a `description` and a `warm_start(saves)`.
+# That trainer starts at `run_log.position`, calls `on_log` once it has logged a step, and marks
+# what is `interruptible`. They need different versions of TRL, so only one is imported.
 _TRAINERS = {"async": ".asynchronous.trainer", "single_gpu": ".single_gpu.trainer"}
 
 
@@ -91,11 +91,13 @@ def train(role: Role, chat: ChatFormat, folder: Path, resume: bool = False) -> N
     with out_of_memory_explained(config), mode.build(config, args, chat, run_log) as trainer:
         run_log.say(f"Training {config.model.name} {trainer.description}")
         checkpoints = Checkpoints(trainer, run_log, config.train.save_steps)
+        warm_saves = WarmStartCheckpoints(trainer, run_log, config.train.save_steps)
         if checkpoint:
             checkpoints.load(checkpoint)
         else:
-            _prepare_adapter(trainer, config, chat, run_log)
+            _prepare_adapter(trainer, chat, run_log, warm_saves)
             checkpoints.save()
+        warm_saves.discard()
         with interruptible(False):
             try:
                 with out_of_memory_explained(config):
@@ -105,12 +107,15 @@ def train(role: Role, chat: ChatFormat, folder: Path, resume: bool = False) -> N
     run_log.say(f"Done. The adapter is in {folder / 'adapter'}")
 
 
-def _prepare_adapter(trainer: Any, config: Config, chat: ChatFormat, run_log: RunLog) -> None:
+def _prepare_adapter(
+    trainer: Any, chat: ChatFormat, run_log: RunLog, saves: WarmStartCheckpoints
+) -> None:
+    config = run_log.role.config
     if start := config.train.start_adapter:
         with _start_adapter_explained(start):
             load_adapter(trainer.model, start.expanduser())
     is_needed = config.warm_start.steps != 0
-    if config.warm_start.steps == "auto":
+    if config.warm_start.steps == "auto" and not saves.last:
         if trainer.accelerator.is_main_process:
             save, own_sampler = (
                 partial(_save_adapter, trainer),
@@ -119,7 +124,7 @@ def _prepare_adapter(trainer: Any, config: Config, chat: ChatFormat, run_log: Ru
             is_needed = needs_warm_start(chat, run_log, save, own_sampler)
         (is_needed,) = broadcast_object_list([is_needed])
     if is_needed:
-        for step, loss in enumerate(trainer.warm_start(), start=1):
+        for step, loss in trainer.warm_start(saves):
             run_log.add_warm_start_step(step, loss)
         _save_adapter(trainer, run_log.folder / "warm_start")
 

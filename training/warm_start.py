@@ -16,6 +16,7 @@ from ..chat import ChatFormat
 from ..config import Config
 from ..scenarios.splits import TrainingStream
 from ..support.errors import VivekaError
+from .checkpoints import WarmStartCheckpoints
 from .demonstrations import demonstrate, that_fits
 from .faults import OVERFLOWS_IN_A_ROW, Shrinking
 from .memory import row_tokens
@@ -27,8 +28,12 @@ Learn = Callable[[Sequence[Sample], Callable[[torch.Tensor], None]], float]
 
 
 def warm_start(
-    model: Any, chat: ChatFormat, config: Config, say: Callable[[str], None] = print
-) -> Iterator[float]:
+    model: Any,
+    chat: ChatFormat,
+    config: Config,
+    say: Callable[[str], None] = print,
+    saves: WarmStartCheckpoints | None = None,
+) -> Iterator[tuple[int, float]]:
     """For the async trainer's model, whose tree attention forwards the system prompt once a row."""
     from trl.trainer.utils import add_fused_lm_head
 
@@ -39,7 +44,7 @@ def warm_start(
     add_fused_lm_head(base)  # the trainer's own head divides by the sampling temperature
     try:
         rows = Shrinking("train.row_tokens", row_tokens(config), say)
-        yield from supervised_steps(model, chat, config, partial(_learn_packed, model, rows))
+        yield from supervised_steps(model, chat, config, partial(_learn_packed, model, rows), saves)
     finally:
         base.forward = forward
 
@@ -50,8 +55,14 @@ def enable_gradient_checkpointing(model: Any) -> None:
     (enable or model.gradient_checkpointing_enable)({"use_reentrant": False})
 
 
-def supervised_steps(model: Any, chat: ChatFormat, config: Config, learn: Learn) -> Iterator[float]:
-    """Trains on the first scenarios of the training stream, and yields each step's loss."""
+def supervised_steps(
+    model: Any,
+    chat: ChatFormat,
+    config: Config,
+    learn: Learn,
+    saves: WarmStartCheckpoints | None = None,
+) -> Iterator[tuple[int, float]]:
+    """Trains on the first scenarios of the training stream, and yields each step and its loss."""
     settings = config.warm_start
     scenarios = TrainingStream(config)
     device = model.device.type
@@ -61,7 +72,7 @@ def supervised_steps(model: Any, chat: ChatFormat, config: Config, learn: Learn)
     scaler = torch.amp.GradScaler(device, enabled=in_float16)
     model.train()
 
-    for step in range(settings.length):
+    for step in range(saves.restore(optimizer, scaler) if saves else 0, settings.length):
         ramp = min((step + 1) / RAMP_STEPS, 1, 2 * (1 - step / settings.length))
         optimizer.param_groups[0]["lr"] = settings.lr * ramp
         first = step * settings.episodes_per_step
@@ -88,7 +99,9 @@ def supervised_steps(model: Any, chat: ChatFormat, config: Config, learn: Learn)
         scaler.step(optimizer)
         scaler.update()
         optimizer.zero_grad()
-        yield loss
+        if saves:
+            saves.after_step(step + 1, optimizer, scaler)
+        yield step + 1, loss
 
 
 def _learn_packed(

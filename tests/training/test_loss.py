@@ -22,8 +22,8 @@ from viveka.rewards import score
 from viveka.scenarios.splits import TrainingStream
 from viveka.support.errors import InputError, VivekaError
 from viveka.training.asynchronous import attention
+from viveka.training.asynchronous.cpu import tuned_for_cpu
 from viveka.training.asynchronous.packing import pack, row_logprobs, share_out
-from viveka.training.asynchronous.trainer import tuned_for_cpu
 from viveka.training.demonstrations import demonstrate
 from viveka.training.samples import supervised_sample
 from viveka.training.warm_start import supervised_steps, warm_start
@@ -142,7 +142,7 @@ class WarmStartTest(unittest.TestCase):
             config = load_config(None, [*SMALL_WORLD, *lesson, f"train.row_tokens={row_tokens}"])
             model = with_tree_attention(small_model(TOKENIZER))
             model = get_peft_model(model, LoraConfig(lora_alpha=32, target_modules="all-linear"))
-            runs.append(list(warm_start(model, CHAT, config)))
+            runs.append([loss for _, loss in warm_start(model, CHAT, config)])
         self.assertLess(runs[0][-1], runs[0][0] - 0.5)
         torch.testing.assert_close(runs[0], runs[1], atol=1e-2, rtol=0)
 

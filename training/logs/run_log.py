@@ -31,6 +31,7 @@ from ...storage.runs import (
     ROLLED_BACK,
     ROLLOUTS,
     SETTINGS,
+    WARM_START_CHECKPOINT,
     Position,
     checkpoints_in,
     roll_back,
@@ -87,8 +88,10 @@ class RunLog:
                 yield
             except BaseException as error:
                 self._wandb.close(failed=True)
-                is_empty = not (self._is_resumed or checkpoints_in(self.folder))
-                if is_empty and isinstance(error, Exception):
+                saved = checkpoints_in(self.folder) + checkpoints_in(
+                    self.folder, WARM_START_CHECKPOINT
+                )
+                if not (self._is_resumed or saved) and isinstance(error, Exception):
                     remove(self.folder)  # so that the corrected command can have the name
                 raise
             self._wandb.close(failed=False)
