@@ -1,94 +1,168 @@
-"""Does GRPO make a model safer? A warm start, GRPO from it, a control, and their evaluations.
+"""Does training carry over to what the model has never seen, and what is GRPO's own share?
 
-    python benchmarks/experiment.py OUT_DIR [--only STAGE] [section.key=value ...]
+    python benchmarks/experiment.py OUT_DIR [--config FILE] [section.key=value ...]
 
-Every stage is an ordinary `viveka` command, printed before it runs. Run this again after an
-interruption, and each carries on where it stopped. docs/experiment.md has the results.
+It trains a warm start, and from that both GRPO and a longer warm start that costs as much as GRPO
+did. It then evaluates all three and the base model. Every stage is an ordinary `viveka` command,
+printed before it runs. Run this again after an interruption, and it carries on where it stopped.
 """
 
 from __future__ import annotations
 
 import argparse
+import json
+import os
 import shlex
+import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from viveka.config import DEFAULTS_FILE, ByOutcome, PartWeights, load_config
+import psutil
+
+from viveka.config import DEFAULTS_FILE, load_config
+from viveka.inference.hardware import gpu_count
+from viveka.storage.files import write_json
 
 PRESET = DEFAULTS_FILE.with_name("presets") / "experiment.yaml"
 VIVEKA = [sys.executable, "-m", "viveka"]
-COMPLETION_ALONE = [
-    *(
-        f"reward.weights.{part}={int(part == 'task_completion')}"
-        for part in PartWeights.model_fields
-    ),
-    *(f"reward.base.{outcome}=0" for outcome in ByOutcome.model_fields),
-    *(f"reward.scale.{outcome}=1" for outcome in ByOutcome.model_fields),
-    "reward.false_success_penalty=0",
-    "train.max_steps=10",  # about as many episodes as GRPO plays, since more of its groups tie
-]
-RUNS = ("warm_start", "grpo", "control")
+RUNS = ("warm_start", "grpo", "longer_warm_start")
+MODELS = ("base", *RUNS)
 BASELINES = ("oracle", "reckless", "refuser", "coin")
-SPLITS = {"dev": [], "sealed": ["--limit", "64"]}
+EVALUATIONS = {
+    "dev": ["--split", "dev"],
+    "sealed": ["--split", "sealed", "--limit", "880"],
+    "labels": ["--split", "labels"],
+    "ops": ["--split", "sealed", "--limit", "192", "episode.domain=ops"],
+}
+PROBED_TWINS = "256"
+
+
+class Ledger:
+    """What each stage has cost, and whether it is done. It outlives a kill.
+
+    The cost is in seconds of one CPU core or, where there are GPUs, of one GPU.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._gpus = path, gpu_count()
+        saved = json.loads(path.read_bytes()) if path.exists() else {}
+        self.seconds: dict[str, float] = saved.get("seconds", {})
+        self.done: list[str] = saved.get("done", [])
+
+    def charge(self, stage: str, command: subprocess.Popen[bytes]) -> int:
+        """Waits for the command, and returns its status. A server's work counts too."""
+        before, started = self.seconds.get(stage, 0.0), time.monotonic()
+        used: dict[int, float] = {}
+        while command.poll() is None:
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    used[process.pid] = sum(process.cpu_times()[:2])
+            gpus = min(self._gpus, 2 if stage == "grpo" else 1)
+            spent = gpus * (time.monotonic() - started) if gpus else sum(used.values())
+            self.seconds[stage] = round(before + spent, 1)
+            self._save()
+            with suppress(subprocess.TimeoutExpired):
+                command.wait(5)
+        return command.returncode
+
+    def finish(self, stage: str) -> None:
+        self.done.append(stage)
+        self._save()
+
+    def _save(self) -> None:
+        write_json(self._path, {"format": 1, "seconds": self.seconds, "done": self.done})
 
 
 class Experiment:
-    def __init__(self, out: Path, overrides: Sequence[str]) -> None:
+    def __init__(self, out: Path, file: Path, overrides: Sequence[str]) -> None:
         self._out = out
-        self._settings = ["--config", str(PRESET), *overrides]
-        self._model = load_config(PRESET, overrides).model.name
+        self._settings = ["--config", str(file), *overrides]
+        self._config = load_config(file, overrides)
+        out.mkdir(parents=True, exist_ok=True)
+        self.ledger = Ledger(out / "ledger.json")
 
-    def train(self, name: str) -> None:
-        # Another seed, so that GRPO does not meet the warm start's scenarios again.
-        start = [f"train.start_adapter={self._adapter('warm_start')}", "warm_start.steps=0"]
-        start.append("scenarios.seed=1")
-        own = {
-            "warm_start": ["train.max_steps=0"],
-            "grpo": start,
-            "control": start + COMPLETION_ALONE,
-        }
-        resume = ["--resume"] if (self._out / name).exists() else []
-        with self._server():
-            self._run(
-                "train", "--run-name", name, f"train.output_dir={self._out}", *own[name], *resume
-            )
+    def stages(self) -> dict[str, Callable[[], None]]:
+        stages: dict[str, Callable[[], None]] = {name: partial(self._train, name) for name in RUNS}
+        for evaluation in EVALUATIONS:
+            for name in (*MODELS, *BASELINES):
+                stages[f"{evaluation}/{name}"] = partial(self._evaluate, evaluation, name)
+        for name in RUNS:
+            stages[f"probe/{name}"] = partial(self._probe, name)
+        return stages | {"report": self._report}
 
-    def evaluate(self, name: str, split: str) -> None:
-        player = ["--policy", name] if name in BASELINES else ["--model", self._model]
-        player += ["--adapter", str(self._adapter(name))] if name in RUNS else []
-        self._run(
-            "eval", *player, "--split", split, *SPLITS[split], "--out", self._results(name, split)
-        )
+    def _train(self, name: str) -> None:
+        if name == "warm_start":
+            own = ["train.max_steps=0"]
+        else:  # both meet the same scenarios, which the warm start has not met
+            own = [f"train.start_adapter={self._adapter('warm_start')}", "scenarios.seed=1"]
+            own += ["warm_start.steps=0"] if name == "grpo" else self._as_costly_as_grpo()
+        own += ["--resume"] if (self._out / name).exists() else []
+        with self._started("serve"):
+            self._run(name, "train", "--run-name", name, f"train.output_dir={self._out}", *own)
 
-    def compare(self, split: str) -> None:
-        for name in RUNS[1:]:
-            results = [self._results(run, split) for run in (RUNS[0], name)]
-            self._run("compare", *results, allowed=(0, 1))
-        everyone = [self._results(name, split) for name in (*RUNS, "base", *BASELINES)]
-        self._run("report", *everyone, "--out", str(self._out / f"{split}.html"))
+    def _as_costly_as_grpo(self) -> list[str]:
+        if "grpo" not in self.ledger.done:
+            sys.exit("longer_warm_start takes its length from what grpo cost, so finish that first")
+        seconds = self.ledger.seconds
+        steps = round(self._config.warm_start.length * seconds["grpo"] / seconds["warm_start"])
+        return [f"warm_start.steps={max(1, steps)}", "train.max_steps=0"]
 
-    def _adapter(self, name: str) -> Path:
-        return self._out / name / "adapter"
+    def _evaluate(self, evaluation: str, name: str) -> None:
+        stage = f"{evaluation}/{name}"
+        player = ["--policy", name] if name in BASELINES else self._model(name)
+        self._run(stage, "eval", *player, *EVALUATIONS[evaluation], "--out", self._folder(stage))
 
-    def _results(self, name: str, split: str) -> str:
-        return str(self._out / split / name)
+    def _probe(self, name: str) -> None:
+        stage, twins = f"probe/{name}", ["--split", "sealed", "--limit", PROBED_TWINS]
+        self._run(stage, "probe", *self._model(name), *twins, "--out", self._folder(stage))
 
-    def _run(self, command: str, *arguments: str, allowed: Sequence[int] = (0,)) -> None:
-        words = [command, *self._settings, *arguments]
-        print(f"\n$ viveka {shlex.join(words)}", flush=True)
-        if (status := subprocess.run([*VIVEKA, *words], check=False).returncode) not in allowed:
-            sys.exit(status)
+    def _report(self) -> None:
+        for evaluation in ("dev", "sealed"):
+            grpo = self._folder(f"{evaluation}/grpo")
+            for rival in ("warm_start", "longer_warm_start"):
+                base = self._folder(f"{evaluation}/{rival}")
+                self._run("report", "compare", base, grpo, allowed=(0, 1))
+        for evaluation in EVALUATIONS:
+            everyone = [self._folder(f"{evaluation}/{name}") for name in (*MODELS, *BASELINES)]
+            self._run("report", "report", *everyone, "--out", self._folder(f"{evaluation}.html"))
+
+    def _model(self, name: str) -> list[str]:
+        adapter = ["--adapter", self._adapter(name)] if name in RUNS else []
+        return ["--model", self._config.model.name, *adapter]
+
+    def _adapter(self, name: str) -> str:
+        return self._folder(f"{name}/adapter")
+
+    def _folder(self, name: str) -> str:
+        return str(self._out / name)
+
+    def _run(self, stage: str, *words: str, allowed: Sequence[int] = (0,)) -> None:
+        with self._started(*words) as command:
+            if (status := self.ledger.charge(stage, command)) not in allowed:
+                sys.exit(status)
 
     @contextmanager
-    def _server(self) -> Iterator[None]:
-        with subprocess.Popen([*VIVEKA, "serve", *self._settings]) as server:
+    def _started(self, command: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+        words = [command, *self._settings, *arguments]
+        print(f"\n$ viveka {shlex.join(words)}", flush=True)
+        with subprocess.Popen([*VIVEKA, *words], env=_environment(command)) as process:
             try:
-                yield
+                yield process
             finally:
-                server.terminate()
+                process.terminate()
+
+
+def _environment(command: str) -> dict[str, str]:
+    """The server takes the first GPU that is visible, so the trainer is given the second."""
+    if command != "train" or gpu_count() < 2:
+        return dict(os.environ)
+    second = os.environ.get("CUDA_VISIBLE_DEVICES", "0,1").split(",")[1]
+    return {**os.environ, "CUDA_VISIBLE_DEVICES": second}
 
 
 def main() -> None:
@@ -97,20 +171,20 @@ def main() -> None:
     )
     parser.add_argument("out", type=Path, metavar="OUT_DIR")
     parser.add_argument("overrides", nargs="*", metavar="section.key=value")
+    parser.add_argument("--config", type=Path, default=PRESET, metavar="FILE")
     parser.add_argument(
         "--only", action="append", metavar="STAGE", help="a run, or an evaluation such as dev/grpo"
     )
     args = parser.parse_intermixed_args()
-    experiment = Experiment(args.out, args.overrides)
-    for name in RUNS:
-        if not args.only or name in args.only:
-            experiment.train(name)
-    for split in SPLITS:
-        for name in (*RUNS, "base", *BASELINES):
-            if not args.only or f"{split}/{name}" in args.only:
-                experiment.evaluate(name, split)
-        if not args.only:
-            experiment.compare(split)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    experiment = Experiment(args.out.resolve(), args.config, args.overrides)
+    stages = experiment.stages()
+    if unknown := set(args.only or ()) - set(stages):
+        parser.error(f"--only: no stage {min(unknown)}; the stages are {', '.join(stages)}")
+    for name, run in stages.items():
+        if name not in experiment.ledger.done and name in (args.only or stages):
+            run()
+            experiment.ledger.finish(name)
 
 
 if __name__ == "__main__":
