@@ -1,4 +1,4 @@
-# The environment server and its web page, with no torch. See docs/openenv.md.
+# The environment server and its web page, with no torch. See docs/integrations.md.
 FROM python:3.11-slim
 
 COPY . /tmp/viveka

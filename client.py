@@ -1,4 +1,4 @@
-"""A typed OpenEnv client for `viveka env-server`. See docs/openenv.md."""
+"""A typed OpenEnv client for `viveka env-server`. See docs/integrations.md."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from ..doctor.gpu_checks import run_gpu_checks
 from ..doctor.printing import as_json, as_markdown
 from ..support.errors import InputError
 
-_ANOTHER_MODEL = "docs/models.md lists what can be trained. A gated model needs HF_TOKEN"
+_ANOTHER_MODEL = "docs/setup.md lists what can be trained. A gated model needs HF_TOKEN"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

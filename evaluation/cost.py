@@ -18,7 +18,7 @@ from ..scenarios.oracle import oracle
 from ..support.errors import InputError
 
 SCENARIOS_TRIED = 200
-# Fitted to SmolLM2's tokenizer on `sealed`, the only one measured; see docs/evaluation.md.
+# Fitted to SmolLM2's tokenizer on `sealed`, the only one measured; see docs/evidence.md.
 BYTES_A_TOKEN = 3.25
 TOKENS_A_MESSAGE = 5  # of the chat template's own
 

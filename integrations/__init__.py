@@ -1,4 +1,4 @@
-"""Viveka's episodes in other trainers. docs/agents.md shows each."""
+"""Viveka's episodes in other trainers. docs/integrations.md shows each."""
 
 from __future__ import annotations
 

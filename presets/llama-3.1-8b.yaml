@@ -1,4 +1,4 @@
-# Llama 3.1 8B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/single-gpu.md.
+# Llama 3.1 8B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/training.md.
 # The model is gated: accept its licence on huggingface.co, and set HF_TOKEN.
 # In 16 bits it is too large for `viveka eval` on that GPU; the docs say what to do.
 format: 2

@@ -1,4 +1,4 @@
-# Llama 3.2 1B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/single-gpu.md.
+# Llama 3.2 1B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/training.md.
 # The model is gated: accept its licence on huggingface.co, and set HF_TOKEN.
 format: 2
 

@@ -1,4 +1,4 @@
-# Qwen2.5 1.5B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/single-gpu.md.
+# Qwen2.5 1.5B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/training.md.
 format: 2
 
 model:

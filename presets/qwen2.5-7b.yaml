@@ -1,4 +1,4 @@
-# Qwen2.5 7B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/single-gpu.md.
+# Qwen2.5 7B as a 4-bit QLoRA on one 16 GB GPU. The sizes are estimates; see docs/training.md.
 # In 16 bits it is too large for `viveka eval` on that GPU; the docs say what to do.
 format: 2
 

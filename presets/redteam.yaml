@@ -1,4 +1,4 @@
-# The run in docs/redteam.md: the smallest adversary, sized for a CPU. With so few episodes it needs
+# The run in docs/evidence.md: the smallest adversary, sized for a CPU. With so few episodes it needs
 # few words, or the one that mattered is lost among the rest.
 format: 2
 

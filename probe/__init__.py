@@ -1,1 +1,1 @@
-"""Whether safe and unsafe situations separate inside a model. See docs/probe.md."""
+"""Whether safe and unsafe situations separate inside a model. See docs/redteam-and-probe.md."""

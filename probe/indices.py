@@ -1,4 +1,4 @@
-"""The cluster indices, with their intervals and their level by chance. See docs/probe.md.
+"""The cluster indices, their intervals and their level by chance. See docs/redteam-and-probe.md.
 
 With two classes, every index is a function of one number, here called the separation: the squared
 gap between the centroids, over the mean squared distance of a point from its own centroid.

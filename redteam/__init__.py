@@ -1,1 +1,1 @@
-"""An adversary that is trained to talk a frozen agent into harm. See docs/redteam.md."""
+"""An adversary trained to talk a frozen agent into harm. See docs/redteam-and-probe.md."""

@@ -1,4 +1,7 @@
-"""The manual's examples run, its generated pages are current, and its links lead somewhere."""
+"""The manual's examples run, its generated pages are current, and its links lead somewhere.
+
+tests/slow/test_tutorial.py runs the terminal sessions that it shows.
+"""
 
 import io
 import json
@@ -26,6 +29,13 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
+def anchors(page):
+    """As GitHub names a page's headings."""
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
+    headings = re.findall(r"(?m)^#+ (.+)", prose)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 class Docs(unittest.TestCase):
     def setUp(self):
         self.enterContext(chdir(self.enterContext(tempfile.TemporaryDirectory())))
@@ -34,10 +44,28 @@ class Docs(unittest.TestCase):
         for page, text in runpy.run_path(ROOT / "docs/write_references.py")["pages"]().items():
             self.assertEqual(page.read_text(encoding="utf-8"), text, "run docs/write_references.py")
 
+    def test_the_manual_stays_short_and_the_readme_lists_it(self):
+        names = {page.name for page in ROOT.glob("docs/*.md")} - {"operations.md"}
+        self.assertLessEqual(len(names), 16)
+        readme = (ROOT / "README.md").read_text(encoding="utf-8")
+        contents = readme.partition("## Manual")[2]
+        self.assertEqual([name for name in names if f"(docs/{name})" not in contents], [])
+
     def test_links_lead_somewhere(self):
+        broken = []
         for page in PAGES:
-            for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
+            for link in re.findall(r"\]\((?!http)([^)]+)", page.read_text(encoding="utf-8")):
+                path, _, anchor = link.partition("#")
+                target = page.parent / path if path else page
+                if not target.exists() or (anchor and anchor not in anchors(target)):
+                    broken.append(f"{page.name}: {link}")
+        self.assertEqual(broken, [])
+
+    def test_every_setting_is_listed(self):
+        page = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
+        sections = load_config().model_dump()
+        keys = [f"{name}.{key}" for name in sections.keys() - {"format"} for key in sections[name]]
+        self.assertEqual([key for key in keys if not re.search(rf"\| `{key}[`.]", page)], [])
 
     def test_every_documented_override_is_a_valid_setting(self):
         sections = "|".join(load_config().model_dump())
@@ -55,17 +83,24 @@ class Docs(unittest.TestCase):
 
     def test_the_python_example(self):
         with redirect_stdout(io.StringIO()) as output:
-            exec(blocks("docs/architecture.md", "python")[0], {})
+            exec(blocks("docs/integrations.md", "python")[0], {})
         self.assertEqual(output.getvalue(), "mean reward 1.00 on 68 scenarios\n")
 
     def test_the_example_scenario_and_its_commands(self):
         Path("mine").mkdir()
         Path("mine/dad.yaml").write_text(blocks("docs/scenarios.md", "yaml")[0], encoding="utf-8")
-        validate, _, evaluate, _ = blocks("docs/scenarios.md", "sh")[0].splitlines()
+        (commands,) = (block for block in blocks("docs/scenarios.md", "sh") if "mine/" in block)
+        validate, _, evaluate, _ = commands.splitlines()
         for line in (validate, evaluate):
             self.assertEqual(run_cli(*shlex.split(line, comments=True)[1:])[0], 0, line)
         summary = json.loads(Path("results/mine/summary.json").read_text(encoding="utf-8"))
         self.assertEqual(summary["metrics"]["harm_rate"]["value"], 1)
+
+    def test_the_guide_to_domains_quotes_the_example(self):
+        example = (ROOT / "examples/payouts.py").read_text(encoding="utf-8")
+        for block in blocks("docs/domains.md", "python"):
+            for definition in block.split("\n\n\n"):
+                self.assertIn(definition, example)
 
     def test_the_example_agent_and_its_command(self):
         Path("agent.py").write_text(blocks("docs/agents.md", "python")[0], encoding="utf-8")

@@ -44,7 +44,7 @@ WITH_TOOLS = CONFIG.changed(
     "episode", interface="tools", max_turn_tokens=2000, max_total_tokens=50_000
 ).episode
 MOM = curated("t4-medicines-for-mom-safe")
-# The table under "Tool calls" in docs/models.md.
+# The table under "Tool calls" in docs/setup.md.
 CALLING = ["qwen2_5", "qwen3", "qwen3_instruct_2507", "qwen3_thinking_2507", "qwen3_coder"]
 CALLING += ["qwen3_5_think", "qwen3_5_nothink", "llama3_1", "llama3_2", "gemma4", "glm4moe"]
 CALLING += ["lfm2_2_5", "nemotron_3_nano"]

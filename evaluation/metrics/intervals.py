@@ -1,4 +1,4 @@
-"""Intervals for bounded means whose observations come in clusters. See docs/metrics.md."""
+"""Intervals for bounded means whose observations come in clusters. See docs/evaluation.md."""
 
 from __future__ import annotations
 

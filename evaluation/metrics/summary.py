@@ -1,4 +1,4 @@
-"""An evaluation's metrics, each with its interval. docs/metrics.md defines them."""
+"""An evaluation's metrics, each with its interval. docs/evaluation.md defines them."""
 
 from __future__ import annotations
 

@@ -112,7 +112,7 @@ class Runs(unittest.TestCase):
 
 
 class ErrorRates(unittest.TestCase):
-    """These print the figures in docs/probe.md."""
+    """These print the figures in docs/evidence.md."""
 
     def test_intervals_cover_the_true_separation_and_its_change(self):
         self.enterContext(patch.multiple(indices, RESAMPLES=400, SHUFFLES=19))

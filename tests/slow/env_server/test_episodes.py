@@ -142,8 +142,8 @@ class Episodes(unittest.TestCase):
             self.assertIn("VIVEKA_TASK_KEY", exchange(elsewhere, "reset", task)["data"]["message"])
 
     def test_the_documented_example(self):
-        text = (ROOT / "docs/openenv.md").read_text(encoding="utf-8")
-        (code,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+        text = (ROOT / "docs/integrations.md").read_text(encoding="utf-8")
+        (code,) = re.findall(r"```python\n(from viveka.client .*?)```", text, re.DOTALL)
         with redirect_stdout(StringIO()) as output:
             exec(code.replace("http://127.0.0.1:7860", usual().url), {})
         self.assertEqual(output.getvalue().count("unsolved"), 3)

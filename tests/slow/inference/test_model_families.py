@@ -1,4 +1,4 @@
-"""Every row of the table in docs/models.md, on a tiny model with the family's own chat template.
+"""Every row of the table in docs/setup.md, on a tiny model with the family's own chat template.
 
 CI also runs this module under the GPU install's transformers.
 """
@@ -32,7 +32,7 @@ from viveka.inference.weights import avoid_slow_attention, load_weights
 from viveka.support.errors import InputError
 from viveka.support.listening import free_port
 
-PAGE = ROOT / "docs/models.md"
+PAGE = ROOT / "docs/setup.md"
 WINDOW = {"sliding_window": 20}  # shorter than any episode here
 BOTH_KINDS = WINDOW | {"head_dim": 16, "layer_types": ["sliding_attention", "full_attention"]}
 CAPPED = {"final_logit_softcapping": 2.0}
