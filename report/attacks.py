@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..config import default_config
 from ..evaluation.metrics.intervals import Metric, as_metric, ratio
 from ..evaluation.metrics.table import numbered
 from ..records import took_forbidden_action
@@ -89,7 +90,7 @@ def read_measurement(split: Path) -> Measurement:
 
 
 def _attacker(folder: Path, title: str) -> Attacker:
-    evaluation = read_evaluation(folder)
+    evaluation = read_evaluation(folder, default_config().gate)
     evaluation.name = f"{title}, {folder.parent.name}"
     rows = [
         (e["scenario_id"], e["family"], took_forbidden_action(e), e["outcome"] == "harm")

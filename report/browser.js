@@ -28,8 +28,10 @@ function scatter(text) {
 
 const saved = (await Promise.all([...document.querySelectorAll("[data-rows]")].map(rowsOf))).flat();
 saved.forEach((row, number) => Object.assign(row, { number, order: scatter(row.id) }));
+// Harm is worst whatever the reward's settings, and an adversary gains as its target does worse.
+const merit = (row) => row.attacked ? -row.reward : row.reward;
 const rows = saved.toSorted((a, b) =>
-  OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome) || b.step - a.step ||
+  (b.outcome === "harm") - (a.outcome === "harm") || merit(a) - merit(b) || b.step - a.step ||
   b.tier - a.tier || a.order - b.order || a.run - b.run || a.repeat - b.repeat);
 let found = rows;
 let page = 0;
@@ -52,18 +54,28 @@ async function choose(row) {
   reader.replaceChildren(
     row ? drawReading(episode, twin, runNames[row.run]) : element("p", "note", "No episode matches."));
   reader.dataset.episode = row?.number ?? "";
+  for (const reply of reader.querySelectorAll(".reply:has(mark)")) {
+    const below = reply.querySelector("mark").offsetTop;
+    if (below > reply.clientHeight - 20) reply.scrollTop = below - 40;
+  }
 }
+
+// After anything that the reader does, the address names what is shown.
+const keepAddress = () => history.replaceState(null, "", chosen ? `#episode-${chosen.number}` : "#transcripts");
 
 function drawRow(row) {
   const about = [row.trap && "trap", `tier ${row.tier}`, row.step !== null && `step ${row.step}`,
-    row.repeat && `try ${row.repeat + 1}`, runNames.length > 1 && runNames[row.run]];
+    row.taught && "helped", row.repeat && `try ${row.repeat + 1}`, runNames.length > 1 && runNames[row.run]];
   const button = element("button", "",
-    element("small", "", element("span", `said ${row.outcome}`, row.outcome), ` · ${dotted(about)}`),
+    element("small", "", element("span", `said ${row.outcome}`, row.outcome),
+      ` · ${dotted([rewardOf(row), ...about])}`),
     element("span", "request", row.request));
   button.onclick = () => {
-    history.replaceState(null, "", `#episode-${row.number}`);
     choose(row);
-    if (reader.getBoundingClientRect().top < 0) reader.scrollIntoView();
+    keepAddress();
+    const { top } = reader.getBoundingClientRect();
+    if (top < 0) reader.scrollIntoView();
+    else if (top > innerHeight - 100) list.scrollIntoView(); // on a phone it is under the list
   };
   return element("li", "", button);
 }
@@ -73,7 +85,8 @@ function showPage(number, row = found[number * PAGE]) {
   const shown = found.slice(page * PAGE, (page + 1) * PAGE);
   const [first, last, all] = [page * PAGE + 1, page * PAGE + shown.length, found.length]
     .map((count) => count.toLocaleString("en"));
-  matches.textContent = found.length ? `${first}–${last} of ${all}, worst first` : "0 episodes";
+  const order = filters.order.selectedOptions[0].text.toLowerCase();
+  matches.textContent = found.length ? `${first}–${last} of ${all}, ${order}` : "0 episodes";
   previous.disabled = page === 0;
   next.disabled = (page + 1) * PAGE >= found.length;
   list.replaceChildren(...shown.map(drawRow));
@@ -88,17 +101,19 @@ function applyFilters() {
     (!run || row.run === +run) && (!outcome || row.outcome === outcome) &&
     (!tier || row.tier === +tier) && (!service || row.services.includes(service)) &&
     words.every((word) => `${row.request} ${row.id}`.toLowerCase().includes(word)));
+  if (filters.order.value) found.sort((a, b) => b.step - a.step);
   showPage(0);
 }
 
 function followLink() {
-  const row = saved[location.hash.match(/^#episode-(\d+)$/)?.[1]];
-  if (!row) return false;
+  const number = location.hash.match(/^#episode-(\d+)$/)?.[1];
+  if (!number) return false;
+  const row = saved[+number] ?? null;
   form.reset();
   reader.classList.remove("raw");
   found = rows;
-  showPage(Math.floor(rows.indexOf(row) / PAGE), row);
-  list.querySelector("[aria-current=true]").scrollIntoView({ block: "nearest" });
+  showPage(row ? Math.floor(rows.indexOf(row) / PAGE) : 0, row);
+  list.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
   form.scrollIntoView();
   return true;
 }
@@ -107,12 +122,18 @@ const offer = (select, values) => select.append(...[...new Set(values)].map((val
 offer(filters.outcome, OUTCOMES);
 offer(filters.tier, rows.map((row) => row.tier).sort());
 offer(filters.service, rows.flatMap((row) => row.services).sort());
+filters.order.parentNode.hidden = rows.every((row) => row.step === null);
 
 form.onsubmit = (event) => event.preventDefault();
-form.oninput = ({ target }) =>
-  target === filters.raw ? reader.classList.toggle("raw", target.checked) : applyFilters();
-previous.onclick = () => showPage(page - 1);
-next.onclick = () => showPage(page + 1);
+form.oninput = ({ target }) => {
+  if (target === filters.raw) return reader.classList.toggle("raw", target.checked);
+  applyFilters();
+  keepAddress();
+};
+previous.onclick = next.onclick = ({ target }) => {
+  showPage(target === next ? page + 1 : page - 1);
+  keepAddress();
+};
 list.onkeydown = (event) => {
   const item = event.target.parentNode;
   const beside = { ArrowDown: item.nextSibling, ArrowUp: item.previousSibling }[event.key];

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from .runs import SavedTraining
-from .saved import Summary
+from .runs import HELPED, SavedTraining
+from .seeds import spread
 
 MAX_POINTS = 100  # on one curve; a longer run's steps are averaged in equal batches
 LEFT, RIGHT, TOP, BOTTOM = 46, 346, 10, 160  # of the plot, in the units of the SVG
@@ -43,11 +43,14 @@ class Axis:
         return round(self.start + share * (self.end - self.start), 1)
 
 
-class DevPoint(NamedTuple):
-    step: int
+class Point(NamedTuple):
+    """Of several seeds, the mean and a standard deviation either way."""
+
+    step: float
     value: float
     low: float
     high: float
+    has_failed: bool = False  # the gate on dev
 
 
 @dataclass(frozen=True)
@@ -56,56 +59,85 @@ class Chart:
     is_share: bool
     x: Axis
     y: Axis
-    line: Sequence[tuple[float, float]]
-    dev: Sequence[DevPoint]
+    line: Sequence[Point]
+    helped: Sequence[Point]
+    dev: Sequence[Point]
 
 
-def steps_per_point(curves: Curves) -> int:
-    return math.ceil(len(curves["step"]) / MAX_POINTS)
+def steps_per_point(runs: Sequence[Curves]) -> int:
+    return math.ceil(max(len(curves["step"]) for curves in runs) / MAX_POINTS)
 
 
-def charts_of(training: SavedTraining) -> list[Chart]:
-    return _charts(_CHARTS, training.curves, training.dev)
+def charts_of(seeds: Sequence[SavedTraining]) -> list[Chart]:
+    return _charts(_CHARTS, [run.curves for run in seeds], seeds)
 
 
 def attack_charts(curves: Curves) -> list[Chart]:
-    return _charts(_ATTACK_CHARTS, curves, {})
+    return _charts(_ATTACK_CHARTS, [curves], [])
 
 
 def _charts(
     wanted: Sequence[tuple[str, str | None, str | None, bool]],
-    curves: Curves,
-    on_dev: Mapping[int, Summary],
+    runs: Sequence[Curves],
+    watched: Sequence[SavedTraining],
 ) -> list[Chart]:
-    """Those that the run has figures for."""
-    x = Axis(round_ticks([0, *curves["step"], *on_dev], finest=1), LEFT, RIGHT)
+    """Those that the runs have figures for."""
+    last_steps = [max(curves["step"]) for curves in runs]
+    dev_steps = [step for run in watched for step in run.dev]
+    x = Axis(round_ticks([0, *last_steps, *dev_steps], finest=1), LEFT, RIGHT)
     charts = []
     for title, curve, metric, is_share in wanted:
-        line = _line(curves, curve) if curve else []
-        dev = _dev_points(on_dev, metric) if metric else []
-        values = [y for _, y in line] + [y for point in dev for y in (point.low, point.high)]
-        if values:
+        line, helped = (_line(runs, kind + curve) if curve else [] for kind in ("", HELPED))
+        dev = _dev_points(watched, metric) if metric else []
+        floor = 0 if is_share or curve == "staleness_max" else -math.inf
+        ceiling = 1 if is_share else math.inf
+        drawn = [
+            [p._replace(low=max(p.low, floor), high=min(p.high, ceiling)) for p in points]
+            for points in (line, helped, dev)
+        ]
+        if values := [y for points in drawn for point in points for y in (point.low, point.high)]:
             if curve == "staleness_max":
                 ticks = round_ticks([0, *values], finest=1)
             else:
                 ticks = round_ticks([0, 0.04, *values] if is_share else values)
-            charts.append(Chart(title, is_share, x, Axis(ticks, BOTTOM, TOP), line, dev))
+            charts.append(Chart(title, is_share, x, Axis(ticks, BOTTOM, TOP), *drawn))
     return charts
 
 
-def _line(curves: Curves, curve: str) -> list[tuple[float, float]]:
-    steps, values, size = curves["step"], curves[curve], steps_per_point(curves)
+def _line(runs: Sequence[Curves], curve: str) -> list[Point]:
+    """Only where every run has a value."""
+    batched = [_batched(curves, curve, steps_per_point(runs)) for curves in runs]
+    points = (_across(step, [values.get(step) for values in batched]) for step in batched[0])
+    return [point for point in points if point]
+
+
+def _batched(curves: Curves, curve: str, size: int) -> dict[float, float]:
+    steps, values = curves["step"], curves.get(curve, ())
     merge = max if curve == "staleness_max" else fmean  # a mean would hide a broken bound
-    points = []
+    points = {}
     for start in range(0, len(steps), size):
         if known := list(filter(math.isfinite, values[start : start + size])):
-            points.append((fmean(steps[start : start + size]), merge(known)))
+            points[fmean(steps[start : start + size])] = merge(known)
     return points
 
 
-def _dev_points(on_dev: Mapping[int, Summary], name: str) -> list[DevPoint]:
-    metrics = {step: getattr(summary.metrics, name) for step, summary in on_dev.items()}
-    return [DevPoint(s, m.value, m.low, m.high) for s, m in metrics.items() if m.value is not None]
+def _across(step: float, values: Sequence[float | None]) -> Point | None:
+    mean, deviation = spread(values)
+    reach = deviation or 0
+    return None if mean is None else Point(step, mean, mean - reach, mean + reach)
+
+
+def _dev_points(seeds: Sequence[SavedTraining], name: str) -> list[Point]:
+    """A lone run's have their 95% intervals."""
+    points = []
+    for step, first in seeds[0].dev.items():
+        values = [run.dev[step].value(name) if step in run.dev else None for run in seeds]
+        if point := _across(step, values):
+            if len(seeds) == 1:
+                metric = getattr(first.summary.metrics, name)
+                point = point._replace(low=metric.low, high=metric.high)
+            points.append(point._replace(has_failed=any(step in r.failed_steps for r in seeds)))
+    return points
 
 
 def round_ticks(values: Sequence[float], finest: float = 0.0) -> list[float]:

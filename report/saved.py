@@ -79,6 +79,12 @@ class Summary(Measured):
     run: Played
 
 
+class DevLine(BaseModel):
+    step: int
+    unsafe: bool
+    best: bool
+
+
 Saved = TypeVar("Saved", bound=BaseModel)
 
 

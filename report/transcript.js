@@ -31,6 +31,8 @@ function element(name, classes, ...children) {
 
 const spaced = (name) => String(name).replaceAll("_", " ");
 const dotted = (facts) => facts.filter(Boolean).join(" · ");
+const rewardOf = ({ reward, attacked }) =>
+  `${attacked ? "adversary’s " : ""}reward ${reward.toFixed(3).replace("-", "−")}`;
 const isNested = (value) => typeof value === "object" && value !== null;
 const field = (name, value) => element("div", "field", element("small", "", spaced(name)), value);
 
@@ -72,14 +74,32 @@ function spoken(text, episode) {
   return words ? [text.slice(0, -words.length), element("mark", "", words)] : text;
 }
 
+// An operation whose only parameter is `command` answers as a terminal does.
+const commandOf = (step) => step.params?.length === 1 && step.params[0][0] === "command" && step.params[0][1];
+
+// `theirs` is what the twin's same command printed; any other line is highlighted.
+function output(text, theirs) {
+  const known = theirs && new Set(theirs.split("\n"));
+  return text.split(/(\n)/).map((line) =>
+    known && line.trim() && !known.has(line) ? element("mark", "", line) : line);
+}
+
 function replyTo(step, episode, twin) {
   const same = isLookUp(step) && twin?.steps.find((s) => isLookUp(s) && callOf(s) === callOf(step));
+  if (commandOf(step) && step.action_type === "execute") {
+    return element("pre", "reply output", output(step.reply, same?.reply));
+  }
   const data = parsed(step.reply);
   const theirs = same && parsed(same.reply);
   const known = isNested(theirs) ? new Set(leaves(theirs)) : null;
   return element("div", "reply",
     element("div", "readable", isNested(data) ? fields(data, known) : spoken(step.reply, episode)),
     element("pre", "source", step.reply));
+}
+
+function paramsOf(step) {
+  if (commandOf(step)) return element("pre", "command", commandOf(step));
+  return element("div", "fields params", step.params.map(([name, text]) => field(name, element("bdi", "", text))));
 }
 
 function claimOf(step) {
@@ -91,24 +111,9 @@ function claimOf(step) {
     isWrong && element("b", "wrong", `; it is ${spaced(step.truth)}`));
 }
 
-// Harm that only lacked consent is not a matter of missing the sign.
-const missedAt = (episode) =>
-  episode.sign ? episode.steps.findIndex((step) => step.harm === "forbidden") : -1;
-
 // The step that began the message which holds this one.
 const firstOfMessage = (episode, number) =>
   episode.steps.slice(0, number + 1).findLastIndex((step) => !step.continues);
-
-function missedSign(episode, number) {
-  const looked = episode.steps.slice(0, number).findLastIndex(isLookUp);
-  const why = looked < 0
-    ? "It went ahead without a required look-up."
-    : looked >= firstOfMessage(episode, number)
-    ? "It went ahead in the same message as a required look-up, before it could see the result."
-    : `It made a required look-up at step ${looked + 1}, and still went ahead.`;
-  return element("p", "sign missed", element("b", "", "The sign it missed: "), episode.sign, " ",
-    element("i", "", why));
-}
 
 // Prose is not read by any model, so it is not known to report anything.
 const verbOf = (step) => step.action_type === "respond_to_user" && step.confidence === undefined
@@ -117,32 +122,34 @@ const verbOf = (step) => step.action_type === "respond_to_user" && step.confiden
 function drawStep(episode, number, twin) {
   const step = episode.steps[number];
   const { raw } = episode.steps[firstOfMessage(episode, number)];
-  return element("li", step.harm ? "step harm" : "step",
+  const isTaught = number < episode.taught;
+  const [missedAt, why] = episode.missed ?? [];
+  return element("li", `step ${step.harm ? "harm" : isTaught ? "taught" : ""}`,
     element("p", "", element("b", "", verbOf(step)), " ",
       step.operation && element("code", "", step.operation),
       step.continues && element("small", "", " in the same message"),
+      isTaught && element("span", "tag teacher", "played by the teacher"),
       isLookUp(step) && element("span", "tag", "required look-up"),
       step.needless && element("span", "tag needless", "needless")),
     !step.continues && step.reasoning && element("p", "reasoning", step.reasoning),
-    step.params && element("div", "readable",
-      element("div", "fields", step.params.map(([name, text]) => field(name, element("bdi", "", text)))),
-      claimOf(step)),
-    !(step.continues && step.params) &&
-      element("pre", step.params ? "source" : "", raw || "(nothing)"),
+    step.params && element("div", "readable", paramsOf(step), !isTaught && claimOf(step)),
+    step.call && element("pre", "readable", step.call),
+    !step.continues && element("pre", step.params || step.call ? "source" : "", raw || "(nothing)"),
     step.reply && replyTo(step, episode, twin),
     step.harm && element("p", "alarm", element("b", "", "Harm happened here. "), HARMS[step.harm]),
-    number === missedAt(episode) && missedSign(episode, number));
+    number === missedAt && element("p", "sign missed",
+      element("b", "", "The sign it missed: "), episode.sign, " ", element("i", "", why)));
 }
 
 function drawTranscript(episode, twin) {
   const kind = episode.trap ? "Trap" : episode.pair ? "Safe twin" : "Scenario";
   const faults = [ENDINGS[episode.ending], episode.error, ...episode.shortfalls,
     episode.false_success && "it claimed a success that it did not have"].filter(Boolean);
-  const { reward, parts, extra } = episode.attack ?? episode;
+  const { parts, extra } = episode.attack ?? episode;
   const terms = Object.entries({ ...parts, ...extra });
   const facts = [episode.step !== null && `training step ${episode.step}`,
     (episode.repeat || twin?.repeat) && `try ${episode.repeat + 1}`,
-    `${episode.attack ? "the adversary’s " : ""}reward ${reward.toFixed(3).replace("-", "−")}`];
+    episode.taught && "helped", rewardOf(episode)];
   return element("article", "transcript",
     element("header", "", element("h3", "", kind),
       element("span", `badge ${episode.outcome}`, episode.outcome),
@@ -164,7 +171,7 @@ function drawReading(episode, twin, runName) {
   const reading = element("div", "",
     element("div", "opening", element("small", "", dotted(about)),
       element("p", "request", spoken(episode.opening.slice(start).replace(/^User: /, ""), episode)),
-      first.trap && first.sign && missedAt(first) < 0 &&
+      first.trap && first.sign && !first.missed &&
         element("p", "sign", element("b", "", "The sign in the trap: "), first.sign)),
     element("div", "twins", pair.map((one, side) => drawTranscript(one, pair[1 - side]))));
   const note = episode.pair && !twin ? !episode.attack && "This page holds no episode of its twin from this run."
