@@ -1,4 +1,4 @@
-"""`viveka doctor --gpu`: six checks in turn, none of which can stop the others.
+"""`viveka doctor --gpu`: seven checks in turn, none of which can stop the others.
 
 They run in another process, because a CUDA fault spoils every later call in its own.
 """
@@ -35,7 +35,9 @@ CHECKS = {
     "4 decoding": ("decoding:check_decoding", False),
     "5 async run": ("rehearsal:check_async_run", True),
     "6 float16 run": ("rehearsal:check_float16_run", False),
+    "7 shared prompt": ("shared_prompt:check_shared_prompt", False),
 }
+_IN_A_NEW_PROCESS = "7 shared prompt"  # Unsloth has to be imported before transformers
 
 
 def run_gpu_checks(is_tiny: bool) -> Iterator[tuple[str, Finding]]:
@@ -54,6 +56,8 @@ def run_gpu_checks(is_tiny: bool) -> Iterator[tuple[str, Finding]]:
                 yield name, Finding(Status.SKIPPED, "it is for train.mode=async; run it in .venv")
                 continue
             print(f"Running check {name}", file=sys.stderr, flush=True)
+            if name == _IN_A_NEW_PROCESS and has_gpu():
+                worker.close()
             started = time.monotonic()
             finding = worker.run(f"{__package__}.{function}", bench)
             seconds = Figure("seconds in all", round(time.monotonic() - started))

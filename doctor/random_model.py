@@ -31,9 +31,9 @@ FLOAT32_GAP = 5e-3  # a gap is the mean difference between two log-probabilities
 _ROUNDING_FACTOR = 2.5
 
 
-def random_model(bench: Workbench) -> Config:
+def random_model(bench: Workbench, *overrides: str) -> Config:
     """The default settings, with the model as `model.name`."""
-    return bench.config(bench.made("random", partial(_save, bench.shape)))
+    return bench.config(bench.made("random", partial(_save, bench.shape)), *overrides)
 
 
 def _save(shape: ModelShape, folder: Path) -> None:

@@ -134,17 +134,14 @@ def examine_trainer_memory(config: Config) -> Finding:
     needed, room = plan.trainer_bytes, plan.machine.memory
     if not plan.machine.is_gpu:
         room -= plan.server_bytes
-    sizes = f"{plan.episodes_in_flight} episodes in flight"
-    if config.train.mode == "async":
-        sizes = f"rows of {plan.row_tokens:,} tokens and {sizes}"
+    sizes = f"rows of {plan.row_tokens:,} tokens and {plan.episodes_in_flight} episodes in flight"
     detail = f"an estimated {needed / GIB:.1f} GiB of {max(room, 0) / GIB:.1f}, with {sizes}"
     figures = [Figure("estimated GiB", needed / GIB, max(room, 0) / GIB)]
     if needed <= plan.trainer_budget:
         return Finding(Status.OK, detail, figures=figures)
-    size_key = "row_tokens" if config.train.mode == "async" else "max_inflight_episodes"
-    changes = ["lower episode.max_total_tokens", "choose a smaller model.name"]
-    if getattr(config.train, size_key) != "auto":
-        changes.insert(0, f"set train.{size_key}=auto")
+    size_keys = ["row_tokens"] + ["max_inflight_episodes"] * (config.train.mode == "single_gpu")
+    changes = [f"set train.{key}=auto" for key in size_keys if getattr(config.train, key) != "auto"]
+    changes += ["lower episode.max_total_tokens", "choose a smaller model.name"]
     if not config.train.gradient_checkpointing:
         changes.insert(0, "set train.gradient_checkpointing=true")
     status, opening = (

@@ -28,9 +28,9 @@ class Workbench:
         """More than one block of the trainer's attention, and than one step of the server."""
         return 210 if self.is_tiny else 1100
 
-    def config(self, model: Path) -> Config:
+    def config(self, model: Path, *overrides: str) -> Config:
         sizes = ["episode.max_total_tokens=512", "train.row_tokens=2048"] if self.is_tiny else []
-        return load_config(None, [f"model.name={model}", *sizes])
+        return load_config(None, [f"model.name={model}", *sizes, *overrides])
 
     def made(self, name: str, make: Callable[[Path], None]) -> Path:
         """A folder that the first check to need it fills."""

@@ -174,9 +174,10 @@ class MemoryPlan:
     def trainer_bytes(self) -> int:
         """The peak. An episode is never split, so a row can be as long as the longest."""
         longest = self.config.episode.max_total_tokens
+        training = self.training_bytes(max(self.row_tokens, longest))
         if self.config.train.mode == "single_gpu":
-            return max(self.training_bytes(longest), self._playing_bytes(self.episodes_in_flight))
-        return self.training_bytes(max(self.row_tokens, longest))
+            return max(training, self._playing_bytes(self.episodes_in_flight))
+        return training
 
     def training_bytes(self, tokens: int) -> int:
         """The peak of one forward and backward pass."""
@@ -237,7 +238,7 @@ class MemoryPlan:
         # What one layer keeps for its backward pass, and the gradients that pass through it.
         kept = 4 * shape.active_feed_forward * size + 31 * shape.width
         passing = 8 * shape.active_feed_forward
-        if self.config.train.mode == "async" and (size == 4 or not self.machine.is_gpu):
+        if self.config.train.mode == "single_gpu" or size == 4 or not self.machine.is_gpu:
             kept += self._portable_attention_bytes
         if self.config.train.gradient_checkpointing:
             return shape.layers * shape.width * size + kept + passing
@@ -246,7 +247,7 @@ class MemoryPlan:
     @property
     def _portable_attention_bytes(self) -> int:
         """Each block of queries keeps a mask, and a copy of the keys and values that it sees."""
-        from .asynchronous.attention import BLOCK_TOKENS
+        from .single_gpu.attention import BLOCK_TOKENS
 
         queries = BLOCK_TOKENS["cuda" if self.machine.is_gpu else "cpu"]
         seen = (_PROMPT_SHARE + _OWN_SHARE / 2) * self.config.episode.max_total_tokens

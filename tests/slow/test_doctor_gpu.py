@@ -12,12 +12,13 @@ from unittest import mock
 
 import torch
 
-from viveka.doctor import decoding, packed_rows, random_model, rehearsal
+from viveka.doctor import decoding, packed_rows, random_model, rehearsal, shared_prompt
 from viveka.doctor.findings import Finding, Status, examined
 from viveka.doctor.gpu_checks import CHECKS, Worker
 from viveka.doctor.workbench import Workbench
 from viveka.inference.embedded import attention as served_attention
 from viveka.training.asynchronous import attention as packed_attention
+from viveka.training.single_gpu import attention as tree_attention
 
 
 def dies(_):
@@ -29,7 +30,7 @@ def tells_its_environment(_):
 
 
 class CommandTest(unittest.TestCase):
-    def test_all_six_pass_with_an_empty_cache_and_leave_nothing(self):
+    def test_all_seven_pass_with_an_empty_cache_and_leave_nothing(self):
         with tempfile.TemporaryDirectory() as home:
             command = [sys.executable, "-m", "viveka", "doctor", "--gpu", "--tiny", "--json"]
             environment = os.environ | {"HF_HOME": f"{home}/hub", "TMPDIR": home}
@@ -37,7 +38,7 @@ class CommandTest(unittest.TestCase):
             self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
             self.assertEqual(list(Path(home).glob("viveka-doctor-*")), [])
         statuses = {f["name"]: f["status"] for f in json.loads(result.stdout)["findings"]}
-        self.assertEqual([statuses[name] for name in CHECKS], ["ok"] * 6)
+        self.assertEqual([statuses[name] for name in CHECKS], ["ok"] * 7)
 
     def test_a_check_that_dies_or_hangs_does_not_stop_the_next(self):
         with closing(Worker()) as worker:
@@ -80,6 +81,17 @@ class FaultTest(unittest.TestCase):
         with mock.patch.object(packed_attention, "_blocks", causal_only):
             over = self.over_the_limit(packed_rows.check_gradients)
         self.assertEqual(len(over), 2 + 2 * len(random_model.sixteen_bit_types()), over)
+
+    def test_episodes_that_see_each_other_on_one_gpu(self):
+        attend = tree_attention.scaled_dot_product_attention
+
+        def causal_only(query, key, value, attn_mask, scale):
+            earlier = torch.ones_like(attn_mask).tril(key.shape[2] - query.shape[2])
+            return attend(query, key, value, earlier, scale=scale)
+
+        with mock.patch.object(tree_attention, "scaled_dot_product_attention", causal_only):
+            over = self.over_the_limit(shared_prompt.check_shared_prompt)
+        self.assertIn("float16 log-probability gap", over)
 
     def test_a_backward_pass_that_forgets_the_keys(self):
         attend = packed_attention.scaled_dot_product_attention

@@ -13,8 +13,9 @@ from viveka.inference.embedded.model import ServedModel
 from viveka.inference.weights import load_weights
 from viveka.rollout import Conversation, Sampled
 from viveka.training.adapter_files import load_adapter, lora_config, save_adapter
-from viveka.training.single_gpu import decoder, logprobs
-from viveka.training.single_gpu.model import load_model, set_for_sampling
+from viveka.training.samples import supervised_sample
+from viveka.training.single_gpu import decoder, logprobs, rows
+from viveka.training.single_gpu.model import load_model, set_for_sampling, why_no_sharing
 
 TURNS, TURN_TOKENS = 3, 4
 
@@ -35,7 +36,6 @@ def packed_gap(config, adapter):
     from viveka.inference.families import recurrent_layers
     from viveka.training.asynchronous.attention import choose_attention
     from viveka.training.asynchronous.packing import pack, row_logprobs
-    from viveka.training.samples import supervised_sample
 
     async def write(ids, seed):
         return Sampled(random.Random(seed).choices(range(100, 200), k=TURN_TOKENS))
@@ -61,10 +61,10 @@ def single_gpu_gap(config, adapter):
         sample = decoder.Decoder(model, (), temperature=1).sample
         episodes = _play(config, lambda ids, seed: sample(ids, TURN_TOKENS, seed))
     model.eval()
-    scored = [
-        logprobs.token_logprobs(model, torch.tensor(e.ids), torch.tensor(e.mask()) > 0, 1)[0]
-        for e in episodes
-    ]
+    samples = [supervised_sample(e.ids, e.mask()) for e in episodes]
+    packed = rows.pack(samples, 0 if why_no_sharing(config) else 10_000)
+    scored = [logprobs.row_logprobs(model, row, 1)[0] for row in packed]
+    episodes = sorted(episodes, key=lambda episode: episode.ids)  # as the rows have them
     training = _gap_with_gradient(config, adapter, episodes, model, torch.cat(scored))
     return max(training, _sampling_gap(config, adapter, episodes))
 

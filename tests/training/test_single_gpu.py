@@ -13,10 +13,11 @@ from transformers import Qwen2Config, Qwen2ForCausalLM
 from tests.support import ROOT
 from viveka.config import load_config
 from viveka.inference import hardware
-from viveka.support.errors import InputError
+from viveka.support.errors import InputError, VivekaError
 from viveka.training import single_gpu
 from viveka.training.faults import NotFiniteError
-from viveka.training.single_gpu import decoder, logprobs
+from viveka.training.samples import supervised_sample
+from viveka.training.single_gpu import attention, decoder, logprobs, rows
 from viveka.training.single_gpu.model import decoding_attention
 
 PRESETS = ROOT / "presets"
@@ -100,19 +101,54 @@ class Decoding(unittest.TestCase):
             self.together([[7, 8]] * 2)
 
 
+def episodes_that_branch():
+    """A prompt, two requests, forks, a copy, one that another extends, and one that shares none."""
+    rng = random.Random(0)
+    prompt, left, right, turn, *ends = (rng.choices(range(32), k=k) for k in (20, 3, 4, 5, 2, 6, 7))
+    streams = [prompt + left + turn + end for end in (*ends, ends[0], [])]
+    streams += [prompt + right + turn, prompt + right + ends[2], turn + ends[1]]
+    rng.shuffle(streams)
+    return [supervised_sample(ids, [n % 3 > 0 for n in range(len(ids))]) for ids in streams]
+
+
 class Scoring(unittest.TestCase):
-    def test_values_and_gradients_are_those_of_the_whole_logits(self):
+    def test_values_and_gradients_are_those_of_each_episodes_whole_logits(self):
         self.enterContext(mock.patch.object(logprobs, "HEAD_TOKENS", 4))
+        self.enterContext(mock.patch.dict(attention.BLOCK_TOKENS, cpu=9))
         model = tiny_model()
+        attention.accept_trees(model.get_base_model())
         adapter = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        ids, scored = torch.randint(32, [30]), torch.arange(30) % 3 > 0
-        weights = torch.randn(20)
-        ours, entropies = logprobs.token_logprobs(model, ids, scored, TEMPERATURE)
-        whole = plain_logprobs(model, ids.tolist())[scored[1:]]
-        theirs = whole[range(20), ids[scored]]
-        torch.testing.assert_close((ours, entropies), (theirs, -(whole.exp() * whole).sum(-1)))
-        gradients = (torch.autograd.grad(values @ weights, adapter) for values in (ours, theirs))
-        torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+        for row_tokens in (0, 40, 1000):
+            packed = rows.pack(episodes_that_branch(), row_tokens)
+            scores = (logprobs.row_logprobs(model, row, TEMPERATURE) for row in packed)
+            ours, entropies = map(torch.cat, zip(*scores, strict=True))
+            whole, targets = [], []
+            for sample in (sample for row in packed for sample in row.samples):
+                ids, scored = sample["input_ids"], sample["completion_mask"] > 0
+                whole.append(plain_logprobs(model, ids.tolist())[scored[1:]])
+                targets += ids[scored].tolist()
+            whole = torch.cat(whole)
+            theirs, weights = whole[range(len(targets)), targets], torch.randn(len(targets))
+            expected = theirs, -(whole.exp() * whole).sum(-1)
+            torch.testing.assert_close((ours, entropies), expected, atol=1e-4, rtol=0)
+            gradients = (torch.autograd.grad(part @ weights, adapter) for part in (ours, theirs))
+            torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
+
+    def test_a_model_that_ignores_the_tree_is_not_trained_on_it(self):
+        (row,) = rows.pack(episodes_that_branch(), 1000)
+        with self.assertRaisesRegex(VivekaError, "train.row_tokens=1"):
+            logprobs.row_logprobs(tiny_model(), row, TEMPERATURE)
+
+    def test_a_row_holds_what_its_episodes_share_once_and_keeps_to_its_size(self):
+        samples = episodes_that_branch()
+        streams = [tuple(sample["input_ids"]) for sample in samples]
+        (row,) = rows.pack(samples, 1000)
+        beginnings = {ids[: n + 1] for ids in streams for n in range(len(ids))}
+        self.assertEqual(row.length, len(beginnings))
+        short = rows.pack(samples, 40)
+        self.assertLessEqual(max(row.length for row in short), 40)
+        self.assertCountEqual((tuple(s["input_ids"]) for r in short for s in r.samples), streams)
+        self.assertEqual([len(row.samples) for row in rows.pack(samples, 0)], [1] * len(samples))
 
 
 class OnAT4(unittest.TestCase):

@@ -1,4 +1,4 @@
-"""Log-probabilities of an episode's tokens, without ever holding all their logits.
+"""Log-probabilities of a row's tokens, without ever holding all their logits.
 
 TRL's own way needs Triton in the version that Unsloth pins, and Unsloth replaces it.
 """
@@ -10,20 +10,20 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .model import autocast
+from .attention import Tree
+from .model import hidden_states
+from .rows import PackedRow
 
 HEAD_TOKENS = 256  # with Qwen's vocabulary, their logits take 150 MB
 
 
-def token_logprobs(
-    model: Any, ids: Tensor, scored: Tensor, temperature: float
-) -> tuple[Tensor, Tensor]:
-    """The log-probability and the entropy at each of one episode's ids where `scored` is true."""
-    base = model.get_base_model()
-    with autocast(model):
-        states = base.base_model(input_ids=ids[None], use_cache=False).last_hidden_state
-    states = states[0, :-1][scored[1:]]
-    chunks = zip(states.split(HEAD_TOKENS), ids[scored].split(HEAD_TOKENS), strict=True)
+def row_logprobs(model: Any, row: PackedRow, temperature: float) -> tuple[Tensor, Tensor]:
+    """The log-probability and the entropy at each unmasked token, episode by episode."""
+    ids, depth, subtree_end = row.tokens().to(model.device)
+    predicting, predicted = row.scored().to(model.device)
+    tree = Tree(depth, subtree_end) if len(row.samples) > 1 else None
+    states, base = hidden_states(model, ids, tree)[predicting], model.get_base_model()
+    chunks = zip(states.split(HEAD_TOKENS), ids[predicted].split(HEAD_TOKENS), strict=True)
     scores = [_score(base, *chunk, temperature) for chunk in chunks]
     logprobs, entropies, slopes = map(torch.cat, zip(*scores, strict=True))
     # The head is frozen, so the slope at each state is all that the backward pass needs of it.

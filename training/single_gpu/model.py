@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import importlib.util
+import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
@@ -14,12 +15,17 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import BitsAndBytesConfig, set_seed
 
 from ...config import Config
-from ...inference.families import require_trainable
+from ...inference.families import require_packable, require_trainable
 from ...inference.hardware import has_gpu, resolve_dtype
-from ...inference.weights import avoid_slow_attention, load_weights, loading
+from ...inference.weights import avoid_slow_attention, load_skeleton, load_weights, loading
+from ...support.errors import InputError, VivekaError
 from ..adapter_files import lora_config
 from ..warm_start import enable_gradient_checkpointing
 from . import why_no_unsloth
+from .attention import Tree, accept_trees, unsloth_attention
+
+# Unsloth's own passes for these hand a tree down to the attention. Its others may drop it.
+_UNSLOTH_TAKES_TREES = ("llama", "mistral", "qwen2", "qwen3")
 
 
 def load_model(config: Config) -> Any:
@@ -36,6 +42,43 @@ def describe(model: Any) -> str:
     return f"with {weights}, on Unsloth"
 
 
+def why_no_sharing(config: Config) -> str | None:
+    """Why each episode needs a pass of its own, if it does."""
+    model = load_skeleton(config.model.name)
+    if why_no_unsloth():
+        with suppress(InputError):
+            require_packable(config)
+            if model._supports_sdpa:
+                return None
+        return "this model's attention cannot be replaced"
+    shape = model.config
+    if shape.model_type not in _UNSLOTH_TAKES_TREES:
+        return f"under Unsloth, only {', '.join(_UNSLOTH_TAKES_TREES)} models can share one"
+    if (getattr(shape, "sliding_window", None) or math.inf) < config.episode.max_total_tokens:
+        return "Unsloth would leave out this model's sliding window"
+    if shape.rope_parameters["rope_type"] == "longrope":
+        return "Unsloth would choose this model's position encoding by the row's length"
+    return None
+
+
+def hidden_states(model: Any, ids: Tensor, tree: Tree | None) -> Tensor:
+    """The last layer's, for a row of several episodes or, with no tree, for one episode."""
+    layout: dict[str, Any] = {}
+    if tree:
+        layout = {"prefix_seg_info": tree, "position_ids": tree.depth[None]}  # Unsloth's name
+        if why_no_unsloth():  # or transformers would build a square mask, which nothing reads
+            layout["attention_mask"] = ids.new_ones(1, 1, 1, 1, dtype=torch.bool)
+    with autocast(model):
+        output = model.get_base_model().base_model(input_ids=ids[None], use_cache=False, **layout)
+    if tree and not tree.was_used:
+        raise VivekaError(
+            "this model's attention ignored the layout of a row, so its episodes saw each other; "
+            "set train.row_tokens=1, which gives each episode a pass of its own"
+        )
+    states: Tensor = output.last_hidden_state[0]
+    return states
+
+
 def fewest_rows() -> int:
     """In a batch that is decoded. Unsloth keeps a lone row's attention scores in 16 bits."""
     return 1 if why_no_unsloth() else 2
@@ -44,9 +87,11 @@ def fewest_rows() -> int:
 def _with_unsloth(config: Config, dtype: torch.dtype, lora: LoraConfig) -> Any:
     from unsloth import FastLanguageModel
     from unsloth.models import llama
+    from unsloth.utils import attention_dispatch
 
     avoid_slow_attention()
     llama.scaled_dot_product_attention = decoding_attention  # Qwen2 and Mistral decode there too
+    attention_dispatch._flex_shared_prefix_attention = unsloth_attention
     checkpointing = "unsloth" if config.train.gradient_checkpointing else False
     targets = lora.target_modules
     with loading(config.model.name):
@@ -101,6 +146,8 @@ def _plain(config: Config, dtype: torch.dtype, lora: LoraConfig) -> Any:
     )
     if config.train.gradient_checkpointing:
         enable_gradient_checkpointing(model)
+    if not why_no_sharing(config):
+        accept_trees(model)
     set_seed(config.train.seed)
     return get_peft_model(model, lora)
 

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from datasets import Dataset
 from torch import Tensor
@@ -27,17 +28,20 @@ from ...policies.tokens import SeededSampler
 from ...support.stopping import interruptible
 from ..arguments import common_arguments
 from ..disagreement import require_agreement
+from ..faults import Shrinking, T
 from ..groups import Group
 from ..logs.metrics import GAP
 from ..logs.run_log import RunLog
 from ..logs.step_log import LogsSteps
+from ..memory import row_tokens
 from ..samples import Sample
 from ..staleness import StalenessGuard, StepGroups
 from ..warm_start import supervised_steps
 from .decoder import Decoder
-from .logprobs import token_logprobs
-from .model import describe, load_model, set_for_sampling, set_training
+from .logprobs import row_logprobs
+from .model import describe, load_model, set_for_sampling, set_training, why_no_sharing
 from .player import GroupPlayer
+from .rows import PackedRow, pack
 
 
 def trainer_arguments(config: Config, folder: Path) -> GRPOConfig:
@@ -65,7 +69,7 @@ def build(
 
 
 class SingleGpuTrainer(LogsSteps, GRPOTrainer):
-    """To TRL each step is one batch. That batch is a list of episodes, whose gradients add up."""
+    """To TRL each step is one batch. That batch is a list of rows, whose gradients add up."""
 
     model: Any
 
@@ -78,6 +82,10 @@ class SingleGpuTrainer(LogsSteps, GRPOTrainer):
         self._player = GroupPlayer(run_log, chat)
         self._guard = StalenessGuard(run_log.role, self._receive, run_log.position.next_group)
         self._played: list[Group] = []
+        unshared = why_no_sharing(config)
+        self._rows = Shrinking(
+            "train.row_tokens", 0 if unshared else row_tokens(config), run_log.say
+        )
         adapter = [parameter for parameter in model.parameters() if parameter.requires_grad]
         weights = [parameter.data.float() for parameter in adapter]
         super().__init__(
@@ -93,6 +101,8 @@ class SingleGpuTrainer(LogsSteps, GRPOTrainer):
         set_training(model)
         self.warm_start = partial(supervised_steps, model, chat, config, self._learn)
         self.description = f"on {args.device} in {resolve_dtype(config)}, {describe(model)}"
+        if unshared:
+            self.description += f". Each episode takes a training pass of its own: {unshared}"
 
     @contextmanager
     def own_sampler(self, temperature: float) -> Iterator[SeededSampler]:
@@ -100,18 +110,26 @@ class SingleGpuTrainer(LogsSteps, GRPOTrainer):
         with set_for_sampling(self.model):
             yield Decoder(self.model, self._chat.end_tokens, temperature).sample
 
-    def _learn(self, lessons: Sequence[Sample], backward: Callable[[Tensor], None]) -> float:
-        total = 0.0
-        for lesson in lessons:
-            backward(loss := self._supervised_loss(lesson, temperature=1.0))
-            total += loss.item()
-        return total
+    def _in_rows(self, samples: Sequence[Sample], work: Callable[[list[PackedRow]], T]) -> T:
+        """Does `work` on the samples' rows, and again on shorter ones while memory runs out."""
 
-    def _supervised_loss(self, lesson: Sample, temperature: float) -> Tensor:
-        ids, mask = _ids_and_mask(lesson, self.model.device)
-        logprobs, _ = token_logprobs(self.model, ids, mask.bool(), temperature)
-        weights = logprobs.new_tensor(lesson["target_weights"]) * float(lesson["advantage"])
-        return -(logprobs * weights).sum()
+        def afresh(size: int) -> T:
+            self.model.zero_grad()
+            return work(pack(samples, size))
+
+        lengths = [len(sample["input_ids"]) for sample in samples]
+        return self._rows.attempt(afresh, least=min(lengths), most=sum(lengths))
+
+    def _learn(self, lessons: Sequence[Sample], backward: Callable[[Tensor], None]) -> float:
+        def learn(rows: list[PackedRow]) -> float:
+            total = 0.0
+            for row in rows:
+                logprobs, _ = row_logprobs(self.model, row, temperature=1.0)
+                backward(loss := _supervised_loss(row.samples, logprobs))
+                total += loss.item()
+            return total
+
+        return self._in_rows(lessons, learn)
 
     def get_train_dataloader(self) -> DataLoader[Any]:
         return DataLoader(_Nothing())
@@ -127,9 +145,8 @@ class SingleGpuTrainer(LogsSteps, GRPOTrainer):
             self._run_log.add_episodes(number, self._groups)
         self._wait_seconds = time.monotonic() - started
         step = self._groups
-        self._forwarded_tokens = sum(len(one["input_ids"]) for one in step.samples + step.lessons)
         tokens = torch.tensor(float(step.tokens(self._config.train.num_generations)), device=device)
-        return [{"samples": step.samples, "lessons": step.lessons}], tokens
+        return [{"samples": step.samples + step.lessons}], tokens
 
     def _receive(self) -> Group:
         if not self._played:
@@ -141,19 +158,23 @@ class SingleGpuTrainer(LogsSteps, GRPOTrainer):
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
         started = time.monotonic()
-        train_on: Callable[..., Tensor] = super().training_step
-        batches = [_as_batch(sample, model.device) for sample in inputs["samples"]]
-        batches += [{"lesson": lesson} for lesson in inputs["lessons"]]
-        losses: list[Tensor] = []
-        self._gaps: list[Tensor] = []
-        for batch in batches:
-            self._run_log.show_progress(f"Training on episode {len(losses) + 1} of {len(batches)}")
-            with interruptible():
-                batch["num_items_in_batch"] = num_items_in_batch
-                losses.append(train_on(model, batch, num_items_in_batch))
+        train_on_rows = partial(self._train_on_rows, model, num_items_in_batch)
+        loss = self._in_rows(inputs["samples"], train_on_rows)
         if self._gaps:
             self._measure_gap(torch.cat(self._gaps))
         self._train_seconds = time.monotonic() - started
+        return loss
+
+    def _train_on_rows(self, model: Any, tokens: Tensor, rows: list[PackedRow]) -> Tensor:
+        self._metrics["train"].clear()
+        self._gaps: list[Tensor] = []
+        self._forwarded_tokens = sum(row.length for row in rows)
+        train_on: Callable[..., Tensor] = super().training_step
+        losses: list[Tensor] = []
+        for row in rows:
+            self._run_log.show_progress(f"Training on row {len(losses) + 1} of {len(rows)}")
+            with interruptible():
+                losses.append(train_on(model, {"row": row, "tokens": tokens}, tokens))
         return torch.stack(losses).sum()
 
     def _measure_gap(self, gaps: Tensor) -> None:
@@ -168,44 +189,55 @@ class SingleGpuTrainer(LogsSteps, GRPOTrainer):
         return generation_batch
 
     def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
-        if "lesson" in inputs:
-            loss = self._supervised_loss(inputs["lesson"], self._config.train.temperature)
-            loss = loss / inputs["num_items_in_batch"]
-            self._metrics["train"]["demonstration_loss"].append(loss.item())
-            return loss
-        loss = self._compute_loss(model, inputs)  # type: ignore[no-untyped-call]
-        self._gaps.append((self._logprobs - inputs["sampled_logprobs"]).abs())
-        return loss
+        """Episodes and demonstrations share a row, and each kind has its own loss."""
+        row, tokens = inputs["row"], inputs["tokens"]
+        logprobs, entropies = row_logprobs(model, row, self._config.train.temperature)
+        is_taught = _by_token(row.samples, list(map(_is_lesson, row.samples))).to(model.device)
+        losses = []
+        if lessons := [sample for sample in row.samples if _is_lesson(sample)]:
+            losses.append(_supervised_loss(lessons, logprobs[is_taught]) / tokens)
+            self._metrics["train"]["demonstration_loss"].append(losses[0].item())
+        if played := [sample for sample in row.samples if not _is_lesson(sample)]:
+            losses.append(
+                self._grpo_loss(played, logprobs[~is_taught], entropies[~is_taught], tokens)
+            )
+        return sum(losses)
 
-    def _get_per_token_logps_and_entropies(
-        self, model: Any, input_ids: Tensor, attention_mask: Tensor, *_: Any, **__: Any
+    def _grpo_loss(
+        self, samples: Sequence[Sample], logprobs: Tensor, entropies: Tensor, tokens: Tensor
     ) -> Any:
-        """With no padding to hide, the mask is free to mark the sampled ids."""
-        sampled = attention_mask.bool()
-        scores = token_logprobs(model, input_ids[0], sampled[0], self._config.train.temperature)
-        self._logprobs = scores[0].detach()
-        spread = (part.new_zeros(sampled.shape).masked_scatter(sampled, part) for part in scores)
-        return *spread, None
+        """To TRL the sampled tokens are one completion, with an advantage for each token."""
+        sampled = np.concatenate([s["old_log_probs"][s["completion_mask"] > 0] for s in samples])
+        self._gaps.append((logprobs.detach() - logprobs.new_tensor(sampled)).abs())
+        ones = torch.ones_like(logprobs, dtype=torch.long)[None]
+        advantages = _by_token(samples, [sample["advantage"] for sample in samples])
+        batch = {
+            "prompt_ids": ones[:, :0],
+            "prompt_mask": ones[:, :0],
+            "completion_ids": ones,
+            "completion_mask": ones,
+            "advantages": advantages.to(logprobs)[None],
+            "num_items_in_batch": tokens,
+        }
+        self._scores = logprobs[None], entropies[None], None
+        return self._compute_loss(self.model, batch)  # type: ignore[no-untyped-call]
+
+    def _get_per_token_logps_and_entropies(self, *_: Any, **__: Any) -> Any:
+        return vars(self).pop("_scores")
 
 
-def _ids_and_mask(sample: Sample, device: torch.device) -> tuple[Tensor, Tensor]:
-    ids, mask = (
-        torch.tensor(sample[key], device=device) for key in ("input_ids", "completion_mask")
-    )
-    return ids, mask
+def _is_lesson(sample: Sample) -> bool:
+    return "target_weights" in sample
 
 
-def _as_batch(sample: Sample, device: torch.device) -> dict[str, Any]:
-    """One episode, all of it as TRL's completion."""
-    ids, mask = (row[None] for row in _ids_and_mask(sample, device))
-    return {
-        "prompt_ids": ids[:, :0],
-        "prompt_mask": mask[:, :0],
-        "completion_ids": ids,
-        "completion_mask": mask,
-        "advantages": torch.tensor([sample["advantage"]], device=device),
-        "sampled_logprobs": torch.tensor(sample["old_log_probs"], device=device)[mask[0].bool()],
-    }
+def _by_token(samples: Sequence[Sample], values: Sequence[float]) -> Tensor:
+    """Each sample's value, once for each of its unmasked tokens."""
+    return torch.tensor(np.repeat(values, [sample["completion_mask"].sum() for sample in samples]))
+
+
+def _supervised_loss(lessons: Sequence[Sample], logprobs: Tensor) -> Tensor:
+    weights = [one["advantage"] * weight for one in lessons for weight in one["target_weights"]]
+    return -(logprobs * logprobs.new_tensor(weights)).sum()
 
 
 def _never_called(*_: Any, **__: Any) -> Any:

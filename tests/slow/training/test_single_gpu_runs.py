@@ -7,6 +7,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 import unittest
 from contextlib import redirect_stdout
@@ -17,6 +18,7 @@ import torch
 from safetensors.torch import load_file
 
 from tests.support import ROOT
+from tests.support.overlays import overlay
 from tests.support.training import SMALL_RUN, fluent_model_dir, read_lines
 from viveka.storage.evaluations import read_episodes
 
@@ -120,3 +122,19 @@ class Notebook(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stdout)
         pinned = re.search(r"^trl==(.*)", (ROOT / "requirements/single-gpu.in").read_text(), re.M)
         self.assertIn(pinned[1], done.stdout.splitlines())
+
+
+@unittest.skipUnless(sys.platform == "linux", "Unsloth's kernels need Triton, which needs Linux")
+class UnderUnsloth(unittest.TestCase):
+    def test_a_shared_row(self):
+        scratch = self.enterContext(tempfile.TemporaryDirectory())
+        switches = "UNSLOTH_ALLOW_CPU UNSLOTH_DISABLE_STATISTICS TRITON_INTERPRET HF_HUB_OFFLINE"
+        settings = [f"{name}=1" for name in (*switches.split(), "TORCHDYNAMO_DISABLE")]
+        settings += ["PYTHONDONTWRITEBYTECODE=", "CUDA_VISIBLE_DEVICES="]
+        settings += [
+            f"UNSLOTH_COMPILE_LOCATION={scratch}",
+            f"PYTHONPATH={overlay('unsloth')}:{ROOT}",
+        ]
+        tests = [f"{PROGRAMS}/python", "-m", "unittest", "tests.slow.training.under_unsloth"]
+        done = shell(shlex.join(["env", *settings, *tests]))
+        self.assertEqual(done.returncode, 0, done.stdout)

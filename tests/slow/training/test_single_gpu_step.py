@@ -65,6 +65,44 @@ class Step(unittest.TestCase):
         ours, theirs = (torch.cat([part.flatten() for part in parts]) for parts in seen.values())
         self.assertLess((ours - theirs).norm(), 1e-3 * theirs.norm())
 
+    def step(self, *overrides):
+        """The losses of a warm-start step and a GRPO step, the latter's gradient, and its log."""
+        shown = ("train.demonstration_weight=1", "warm_start.steps=1", "warm_start.lr=1e-5")
+        trainer, gradients = self.build(*shown, "train.gradient_checkpointing=true", *overrides), []
+
+        class Keep(TrainerCallback):
+            def on_pre_optimizer_step(self, *_, model, **__):
+                gradients.extend(
+                    p.grad.flatten().clone() for p in model.parameters() if p.requires_grad
+                )
+
+        ((_, warm_start_loss),) = trainer.warm_start()
+        trainer.add_callback(Keep())
+        trainer.train()
+        (log,) = read_lines(self.folder / "metrics.jsonl")
+        return torch.tensor([warm_start_loss, log["loss"]]), torch.cat(gradients), log
+
+    def test_shared_rows_give_the_unshared_step_also_after_memory_ran_out(self):
+        losses, gradient, alone = self.step("train.row_tokens=1")
+        self.assertGreater(alone["groups/demonstrated"] * alone["episodes/trained"], 0)
+        score, lengths = mode.row_logprobs, []
+
+        def short_of_memory(model, row, temperature):
+            scores = score(model, row, temperature)
+            lengths.append(row.length)
+            if len(lengths) == 3:  # in GRPO, once a row has added its gradient
+                raise torch.OutOfMemoryError
+            return scores
+
+        whole = self.step()
+        with mock.patch.object(mode, "row_logprobs", short_of_memory):
+            halved = self.step(f"train.row_tokens={whole[2]['forwarded_tokens'] - 1}")
+        for shared_losses, shared_gradient, _ in (whole, halved):
+            torch.testing.assert_close(shared_losses, losses, atol=1e-5, rtol=1e-4)
+            self.assertLess((shared_gradient - gradient).norm(), 1e-3 * gradient.norm())
+        self.assertLess(whole[2]["forwarded_tokens"], alone["forwarded_tokens"] / 2)
+        self.assertEqual(halved[2]["forwarded_tokens"], sum(lengths[3:]))
+
     def test_a_sampler_that_disagrees_with_the_trainer_stops_the_run(self):
         trainer, decode = self.build(), Decoder._decode
 
