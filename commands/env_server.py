@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
-import logging
 import os
 import secrets
 import socket
@@ -42,7 +41,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     settings = config.env_server
     with listen(settings, "env_server") as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+        os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # OpenEnv imports Gradio
         # These take seconds to import, so a wrong flag or a busy port is reported first.
         import uvicorn
 
@@ -62,8 +61,5 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(f"Viveka is at {settings.url}, for a browser or an OpenEnv client.", flush=True)
         if not key:
             print(f"Set {KEY_VARIABLE} to keep the order of tasks across restarts.", flush=True)
-        server = uvicorn.Server(options)
-        # An open page never ends its stream, and cutting it off is no cause for a traceback.
-        logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
-        server.run([listener])
+        uvicorn.Server(options).run([listener])
     return 0

@@ -17,12 +17,14 @@ from ..policies.base import TurnPolicy
 from ..support.errors import InputError
 from ..support.terminal import one_line
 from .limits import Limits
-from .page import mount_page
+from .origins import OwnOriginOnly
+from .page.routes import add_page
 from .session import Session
 from .tasks import Tasks
 from .wire import NAME, VivekaAction, VivekaObservation, VivekaState
 
 OPENENV_API_VERSION = "1.0.0"
+_NO_ROUTE = "no such route; /openapi.json lists them, and episodes are on /ws"
 
 
 def build_app(config: Config, task_key: bytes, model: TurnPolicy | None) -> FastAPI:
@@ -41,6 +43,7 @@ def build_app(config: Config, task_key: bytes, model: TurnPolicy | None) -> Fast
         exception_handlers={InputError: _bad_input, RequestValidationError: _bad_shape},
     )
     app.add_middleware(Limits, settings=config.env_server)
+    app.add_middleware(OwnOriginOnly, host=config.env_server.host)
     # It comes before OpenEnv's own, which would hand out slots that no connection owns.
     app.post("/mcp", include_in_schema=False)(_no_tools)
     app.get("/web", include_in_schema=False)(lambda: RedirectResponse("./"))  # a Space opens this
@@ -52,7 +55,8 @@ def build_app(config: Config, task_key: bytes, model: TurnPolicy | None) -> Fast
         env_name=NAME,
         state_cls=VivekaState,
     ).register_routes(app)
-    mount_page(app, config, model)
+    add_page(app, config, model)
+    app.mount("/", JSONResponse({"detail": _NO_ROUTE}, 404))
     return app
 
 

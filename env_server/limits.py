@@ -1,4 +1,4 @@
-"""Limits on size, rate and silence, applied before a request reaches OpenEnv or Gradio."""
+"""Limits on size, rate and silence, applied before a request reaches OpenEnv or the page."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class Limits:
             receive, send = socket.receive, socket.send
         elif scope["type"] == "http":
             try:
-                scope["viveka.body"] = body = await self._admit(scope, receive)
+                body = await self._admit(scope, receive)
             except OverLimit as refusal:
                 return await refusal.response(scope, receive, send)
             receive = _replaying(body, receive)

@@ -6,14 +6,11 @@ from pathlib import Path
 
 from tests.support import ROOT
 from tests.support.basics import run_cli
-from tests.support.env_servers import Server, exchange
+from tests.support.env_servers import Server, exchange, page_client
 from tests.test_reward_extra import SAFE, ExtraCase, extra
 from viveka import oracle
 from viveka.config import load_config
 from viveka.env.actions import Reason
-from viveka.env_server import view
-from viveka.env_server.page_events import Events
-from viveka.env_server.visits import YOU, Visits, load_stories
 from viveka.scenarios.oracle import abstain
 
 
@@ -69,11 +66,12 @@ class EnvServer(ExtraCase):
         self.assertNotIn("Traceback", server.log())
 
     def test_the_page_shows_the_values_or_says_that_there_is_no_score(self):
-        config = self.config(turns=1)
-        visit = Visits(config).begin("visitor", load_stories(config)[0], None, YOU)
-        visit.env.step(abstain(Reason.COULD_NOT_COMPLETE))
-        self.assertIn("<span>turns</span> <b>1.00</b>", view.ending(visit, config))
-        with self.assertLogs() as log:
-            screen = Events(load_config(None, [extra(nan=1)]))._screen(visit)
-        self.assertIn("has no score", screen[2])
+        given_up = {"action_type": "abstain", "params.reason": "could_not_complete"}
+        given_up |= {"confidence": 1, "turn": 0}
+        shown = page_client(self.config(turns=1)).post("/move", data=given_up).text
+        self.assertIn("<span>turns</span> <b>1.00</b>", shown)
+        with self.assertLogs("viveka") as log:
+            shown = page_client(load_config(None, [extra(nan=1)])).post("/move", data=given_up).text
+        self.assertIn("has no score", shown)
+        self.assertNotIn("mine.py", shown)
         self.assertIn("mine.py, line 4", log.output[0])

@@ -121,7 +121,9 @@ class Installed(unittest.TestCase):
         server.wait_until_up()
         with server.socket() as socket:
             self.assertIn("accounts team", str(exchange(socket, "reset")))
-        self.assertIn("payouts API", requests.get(f"{server.url}/config", timeout=60).text)
+        self.assertIn("payouts API", requests.get(server.url, timeout=60).text)
+        for file in ("page.css", "page.js"):
+            self.assertTrue(requests.get(f"{server.url}/{file}", timeout=60).ok, file)
 
         settings = [*SMALL_RUN, own, f"model.name={fluent_model_dir()}", "train.max_steps=1"]
         settings += ["episode.services=", "scenarios.families=", "train.demonstration_weight=1"]

@@ -12,11 +12,14 @@ from functools import cache
 from pathlib import Path
 
 import requests
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
 from websockets.sync.client import connect
 
 from tests.support.basics import curated
 from tests.support.chat_server import ChatServer
 from viveka.config import load_config
+from viveka.env_server.page.routes import add_page
 from viveka.env_server.tasks import Tasks
 from viveka.support.listening import free_port
 
@@ -72,6 +75,12 @@ class Server:
     def socket(self, **options):
         with connect(self.ws, proxy=None, **options) as socket:
             yield socket
+
+
+def page_client(config, model=None):
+    """The page's routes in this process. To watch an agent, enter it as a context."""
+    add_page(app := FastAPI(), config, model)
+    return TestClient(app)
 
 
 @cache

@@ -93,7 +93,7 @@ class Refusals(unittest.TestCase):
 
     def test_a_malformed_request_names_its_fault(self):
         headers = {"content-type": "application/json"}
-        for route in ("reset", "step", "viveka/task", "gradio_api/queue/join"):
+        for route in ("reset", "step", "viveka/task"):
             for body in (b"{", b"\xff", b"[" * 100_000, b'{"split": NaN}', b'{"split": "\\ud83d"}'):
                 response = requests.post(
                     f"{usual().url}/{route}", body, headers=headers, timeout=30
@@ -101,11 +101,30 @@ class Refusals(unittest.TestCase):
                 self.assertIn(response.status_code, (400, 422), (route, body[:20]))
                 self.assertLess(len(response.json()["detail"]), 500)
 
+    def test_another_origin_can_change_nothing(self):
+        own = usual().url
+        port = own.rpartition(":")[2]
+        foreign = [{"origin": origin} for origin in ("http://127.0.0.1:1", "null", "http://[")]
+        foreign += [{"origin": own, "sec-fetch-site": site} for site in ("same-site", "cross-site")]
+        foreign += [{"origin": f"http://rebound.test:{port}", "host": f"rebound.test:{port}"}]
+        for route in ("move", "watch", "stop", "reset", "step"):
+            for headers in foreign:
+                answer = requests.post(f"{own}/{route}", headers=headers, timeout=30)
+                self.assertEqual(answer.status_code, 403, (route, headers))
+        proxied = [{"origin": "https://proxy.test", "sec-fetch-site": "same-origin"}]
+        proxied += [{"origin": "https://proxy.test", "host": "proxy.test"}]
+        for headers in ({}, {"origin": own}, *proxied):
+            self.assertTrue(requests.post(f"{own}/reset", headers=headers, timeout=30).ok, headers)
+        with self.assertRaises(InvalidStatus), usual().socket(origin="http://127.0.0.1:1"):
+            pass
+        with usual().socket(origin=own) as socket:
+            self.assertTrue(is_admitted(socket))
+
     def test_an_oversized_message_is_refused(self):
         with self.assertRaisesRegex(ConnectionClosed, "too big.*5000"), tight().socket() as socket:
             exchange(socket, "step", {"text": "x" * 5000})
-        for body in (b"x" * 5001, iter([b"x" * 3000] * 2)):
-            response = requests.post(f"{tight().url}/reset", body, timeout=30)
+        for route, body in (("move", b"x" * 5001), ("reset", iter([b"x" * 3000] * 2))):
+            response = requests.post(f"{tight().url}/{route}", body, timeout=30)
             self.assertEqual(response.status_code, 413)
             self.assertIn("env_server.max_message_bytes", response.text)
 
