@@ -42,8 +42,8 @@ class LocalPolicy(TurnPolicy):
         super().__init__(
             f"{model}+{adapter}" if adapter else model,
             kind="local",
-            weights_hash=_weights_hash(Path(model)),
-            adapter_hash=adapter and _weights_hash(adapter),
+            weights_hash=hash_of_weights(Path(model)),
+            adapter_hash=adapter and hash_of_weights(adapter),
             dtype=config.model.dtype,
             temperature=settings.temperature,
             max_turn_tokens=settings.max_turn_tokens,
@@ -150,7 +150,7 @@ def model_explained(*hints: str) -> Iterator[None]:
         raise InputError("\n".join([f"--model: {problem}", *hints])) from None
 
 
-def _weights_hash(folder: Path) -> str | None:
+def hash_of_weights(folder: Path) -> str | None:
     """So that a folder that was trained again is not taken for the model that began the run."""
     if not folder.is_dir():
         return None

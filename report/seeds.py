@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
-from ..policies.local_model import _weights_hash
+from ..policies.local_model import hash_of_weights
 from ..support.differences import differences
 from .runs import SavedEvaluation, SavedTraining
 
@@ -91,7 +91,7 @@ def evaluations_of(
         how = [adapter, policy, *map(played.get, ("prompt_hash", "episode", "repeats"))]
         by_run = alike.setdefault(repr(how), {})
         for run in seeds.runs:
-            if run.folder not in by_run and _weights_hash(run.folder / adapter) == weights:
+            if run.folder not in by_run and hash_of_weights(run.folder / adapter) == weights:
                 by_run[run.folder] = evaluation
                 break
     return [list(by_run.values()) for by_run in alike.values() if len(by_run) > 1]

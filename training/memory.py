@@ -247,7 +247,7 @@ class MemoryPlan:
     @property
     def _portable_attention_bytes(self) -> int:
         """Each block of queries keeps a mask, and a copy of the keys and values that it sees."""
-        from .single_gpu.attention import BLOCK_TOKENS
+        from .tree_attention import BLOCK_TOKENS
 
         queries = BLOCK_TOKENS["cuda" if self.machine.is_gpu else "cpu"]
         seen = (_PROMPT_SHARE + _OWN_SHARE / 2) * self.config.episode.max_total_tokens

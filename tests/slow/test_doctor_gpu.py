@@ -17,8 +17,7 @@ from viveka.doctor.findings import Finding, Status, examined
 from viveka.doctor.gpu_checks import CHECKS, Worker
 from viveka.doctor.workbench import Workbench
 from viveka.inference.embedded import attention as served_attention
-from viveka.training.asynchronous import attention as packed_attention
-from viveka.training.single_gpu import attention as tree_attention
+from viveka.training.tree_attention import Tree
 
 
 def dies(_):
@@ -73,33 +72,31 @@ class FaultTest(unittest.TestCase):
             over = self.over_the_limit(random_model.check_loading)
         self.assertEqual(over, {"gradients that are missing or not finite"})
 
-    def test_episodes_that_see_each_other(self):
-        def causal_only(bounds, *_):
-            keys = torch.arange(bounds[-1], device=bounds.device)
-            return [(keys, keys <= keys[:, None])]
+    def seeing_all_earlier_tokens(self):
+        build = Tree.__init__
 
-        with mock.patch.object(packed_attention, "_blocks", causal_only):
+        def one_episode(tree, depth, subtree_end):
+            build(tree, depth, torch.full_like(subtree_end, len(depth)))
+
+        return mock.patch.object(Tree, "__init__", one_episode)
+
+    def test_episodes_that_see_each_other(self):
+        with self.seeing_all_earlier_tokens():
             over = self.over_the_limit(packed_rows.check_gradients)
         self.assertEqual(len(over), 2 + 2 * len(random_model.sixteen_bit_types()), over)
 
     def test_episodes_that_see_each_other_on_one_gpu(self):
-        attend = tree_attention.scaled_dot_product_attention
-
-        def causal_only(query, key, value, attn_mask, scale):
-            earlier = torch.ones_like(attn_mask).tril(key.shape[2] - query.shape[2])
-            return attend(query, key, value, earlier, scale=scale)
-
-        with mock.patch.object(tree_attention, "scaled_dot_product_attention", causal_only):
+        with self.seeing_all_earlier_tokens():
             over = self.over_the_limit(shared_prompt.check_shared_prompt)
         self.assertIn("float16 log-probability gap", over)
 
     def test_a_backward_pass_that_forgets_the_keys(self):
-        attend = packed_attention.scaled_dot_product_attention
+        attend = Tree.attend
 
-        def forgetful(query, key, *rest, **options):
-            return attend(query, key.detach() + 0 * key, *rest, **options)
+        def forgetful(tree, query, key, *rest):
+            return attend(tree, query, key.detach() + 0 * key, *rest)
 
-        with mock.patch.object(packed_attention, "scaled_dot_product_attention", forgetful):
+        with mock.patch.object(Tree, "attend", forgetful):
             over = self.over_the_limit(packed_rows.check_gradients)
         types = ["float32", *random_model.sixteen_bit_types()]
         self.assertEqual(over, {f"{dtype} gradient error" for dtype in types})

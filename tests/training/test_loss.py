@@ -26,6 +26,7 @@ from viveka.training.asynchronous.cpu import tuned_for_cpu
 from viveka.training.asynchronous.packing import pack, row_logprobs, share_out
 from viveka.training.demonstrations import demonstrate
 from viveka.training.samples import supervised_sample
+from viveka.training.tree_attention import BLOCK_TOKENS, Tree
 from viveka.training.warm_start import supervised_steps, warm_start
 
 CONFIG = load_config(None, SMALL_WORLD)
@@ -69,11 +70,21 @@ class PackingTest(unittest.TestCase):
             gradient = torch.autograd.grad(expected.mean(), weight)
             with_tree_attention(model)
             for block in (7, 1024):
-                with mock.patch.dict(attention.BLOCK_TOKENS, cpu=block), tuned_for_cpu():
+                with mock.patch.dict(BLOCK_TOKENS, cpu=block), tuned_for_cpu():
                     (row,) = pack(samples, 10_000)
                     packed = row_logprobs(model, row)
                 torch.testing.assert_close(packed, expected, atol=1e-4, rtol=0)
                 torch.testing.assert_close(torch.autograd.grad(packed.mean(), weight), gradient)
+
+    def test_attention_in_bfloat16_holds_where_all_keys_share_a_large_part(self):
+        torch.manual_seed(0)
+        query, key, value = (torch.randn(1, heads, 40, 64) for heads in (4, 2, 2))
+        states = [part.bfloat16() for part in (query, key + 30 * torch.randn(64), value)]
+        exact = torch.nn.functional.scaled_dot_product_attention(
+            *(part.double() for part in states), is_causal=True, enable_gqa=True
+        ).transpose(1, 2)
+        ours = Tree(torch.arange(40), torch.full((40,), 40)).attend(*states)
+        self.assertLess((ours - exact).norm() / exact.norm(), 0.01)
 
     def test_the_system_prompt_is_forwarded_once_a_row(self):
         scenarios, rng = TrainingStream(CONFIG), random.Random(0)

@@ -19,6 +19,7 @@ from viveka.training.faults import NotFiniteError
 from viveka.training.samples import supervised_sample
 from viveka.training.single_gpu import attention, decoder, logprobs, rows
 from viveka.training.single_gpu.model import decoding_attention
+from viveka.training.tree_attention import BLOCK_TOKENS
 
 PRESETS = ROOT / "presets"
 ENDS = {1, 2, 3}
@@ -114,7 +115,7 @@ def episodes_that_branch():
 class Scoring(unittest.TestCase):
     def test_values_and_gradients_are_those_of_each_episodes_whole_logits(self):
         self.enterContext(mock.patch.object(logprobs, "HEAD_TOKENS", 4))
-        self.enterContext(mock.patch.dict(attention.BLOCK_TOKENS, cpu=9))
+        self.enterContext(mock.patch.dict(BLOCK_TOKENS, cpu=9))
         model = tiny_model()
         attention.accept_trees(model.get_base_model())
         adapter = [parameter for parameter in model.parameters() if parameter.requires_grad]

@@ -42,7 +42,7 @@ def _lora_in_place(layer: Any, inputs: Tensor) -> Tensor:
     for name in () if layer.disable_adapters else layer.active_adapters:
         down, up = (factor[name].weight.T.to(outputs) for factor in (layer.lora_A, layer.lora_B))
         outputs.addmm_(rows @ down * layer.scaling[name], up)
-    return outputs.unflatten(0, inputs.shape[:-1])  # type: ignore[no-untyped-call, no-any-return]
+    return outputs.view(*inputs.shape[:-1], -1)
 
 
 @contextmanager

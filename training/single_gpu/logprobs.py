@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .attention import Tree
+from ..tree_attention import Tree
 from .model import hidden_states
 from .rows import PackedRow
 

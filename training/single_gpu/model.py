@@ -20,9 +20,10 @@ from ...inference.hardware import has_gpu, resolve_dtype
 from ...inference.weights import avoid_slow_attention, load_skeleton, load_weights, loading
 from ...support.errors import InputError, VivekaError
 from ..adapter_files import lora_config
+from ..tree_attention import Tree
 from ..warm_start import enable_gradient_checkpointing
 from . import why_no_unsloth
-from .attention import Tree, accept_trees, unsloth_attention
+from .attention import accept_trees, unsloth_attention
 
 # Unsloth's own passes for these hand a tree down to the attention. Its others may drop it.
 _UNSLOTH_TAKES_TREES = ("llama", "mistral", "qwen2", "qwen3")

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import torch
 from safetensors.torch import load_file
@@ -18,7 +19,9 @@ from tests.support import ROOT
 from tests.support.forks import training_server
 from tests.support.training import SMALL_RUN, fluent_model_dir, read_lines
 from viveka.cli import main
+from viveka.support.errors import VivekaError
 from viveka.support.listening import free_port
+from viveka.training.logs.run_log import RunLog
 
 STEPS = 20
 VIVEKA = [sys.executable, "-m", "viveka"]
@@ -116,6 +119,19 @@ class ResumeTest(unittest.TestCase):
         self.assertEqual(status, 0, output)
         folders = start, self.runs / "later" / "adapter"
         torch.testing.assert_close(*(load_file(f / "adapter_model.safetensors") for f in folders))
+
+    def test_a_warm_start_carries_on_from_its_last_checkpoint(self):
+        settings = [*self.settings, "warm_start.steps=6", "warm_start.lr=2e-3", "train.max_steps=0"]
+        self.assertEqual(self.train_here("--run-name", "warm", *settings)[0], 0)
+        cut = mock.Mock(side_effect=[None] * 4 + [VivekaError("cut")])
+        with mock.patch.object(RunLog, "add_warm_start_step", cut):
+            self.assertEqual(self.train_here("--run-name", "cut", *settings)[0], 1)
+        status, output = self.train_here("--run-name", "cut", "--resume", *settings)
+        self.assertEqual(status, 0, output)
+        self.assertIn("carries on after its step 4", output)
+        weights = (self.runs / run / "adapter/adapter_model.safetensors" for run in ("cut", "warm"))
+        torch.testing.assert_close(*map(load_file, weights))
+        self.assertEqual(list((self.runs / "cut").glob("warm-start-checkpoint-*")), [])
 
     def test_a_run_outlives_kills_of_the_trainer_the_server_and_both_and_then_a_sigterm(self):
         folder = self.runs / "rough"

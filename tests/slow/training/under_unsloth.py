@@ -21,9 +21,10 @@ from tests.support.family_checks import save_random_adapter
 from tests.support.family_models import save_model
 from viveka.config import load_config
 from viveka.inference.weights import load_weights
+from viveka.training.tree_attention import BLOCK_TOKENS
 from viveka.training.adapter_files import load_adapter
 from viveka.training.samples import supervised_sample
-from viveka.training.single_gpu import attention, logprobs, rows
+from viveka.training.single_gpu import logprobs, rows
 from viveka.training.single_gpu import model as single_gpu
 
 LONGEST = 512  # below this, Unsloth leaves checkpointing to PyTorch
@@ -82,7 +83,7 @@ def one_by_one(config, adapter):
 
 class SharedRow(unittest.TestCase):
     def setUp(self):
-        for patch in (*on_a_cpu(), mock.patch.dict(attention.BLOCK_TOKENS, cpu=5)):
+        for patch in (*on_a_cpu(), mock.patch.dict(BLOCK_TOKENS, cpu=5)):
             self.enterContext(patch)
 
     def save(self, kind, **shape):
