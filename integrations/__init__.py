@@ -10,7 +10,7 @@ from ..evaluation.selection import select_scenarios
 from ..rewards import check_extra
 from .scenarios import Offered
 
-__all__ = ["trl_environment", "verifiers_environment"]
+__all__ = ["trl_environment", "trl_rollouts", "verifiers_environment"]
 TRAIN_LIMIT = 1000
 
 
@@ -26,6 +26,18 @@ def trl_environment(
     return environment_class(
         _offered(split, limit, config, [*overrides, "episode.interface=tools"])
     )
+
+
+def trl_rollouts(
+    split: str = "train",
+    limit: int | None = None,
+    config: str | None = None,
+    overrides: Sequence[str] = (),
+) -> Any:
+    """For `GRPOTrainer(rollout_func=...)`, in any interface. It has a `dataset` and a `reward`."""
+    from .for_trl_rollouts import TrlRollouts
+
+    return TrlRollouts(_offered(split, limit, config, overrides))
 
 
 def verifiers_environment(

@@ -21,10 +21,11 @@ TRL_PRIVATE = {
         "_fits_token_allowance _loop _push_metrics _put_in_buffer _request_model _score_group "
         "_stop_event _token_allowance"
     ),
+    "integrations/for_trl_rollouts.py": "_generate_single_turn",
+    "training/asynchronous/cpu.py": "_CHUNKED_LOGPROB_CHUNK_SIZE _use_triton",
     "training/asynchronous/trainer.py": (
-        "_CHUNKED_LOGPROB_CHUNK_SIZE _EmptyIterableDataset _init_lora_sync _inner_training_loop "
-        "_log_step_metrics _lora_name _metrics _process _rollout_loop_kwargs _sync_weight "
-        "_use_triton"
+        "_EmptyIterableDataset _init_lora_sync _inner_training_loop _log_step_metrics _lora_name "
+        "_metrics _process _rollout_loop_kwargs _sync_weight"
     ),
     "training/logs/step_log.py": "_metrics _send_telemetry",
     "training/single_gpu/trainer.py": (
@@ -44,6 +45,8 @@ def private_names(text):
 
 
 class Layout(unittest.TestCase):
+    maxDiff = None
+
     def test_folders_stay_small(self):
         self.assertLessEqual(len(list(ROOT.glob("*.py"))), 12)
         files = (file for top in (*PACKAGES, ROOT / "tests") for file in top.rglob("*.*"))
@@ -64,7 +67,7 @@ class Layout(unittest.TestCase):
         tied = (
             name
             for name, text in SOURCE.items()
-            if re.search("import trl|from trl|TRL trainer", text)
+            if re.search("import trl|from trl|TRL trainer|TRL's GRPOTrainer", text)
         )
         found = {name: private_names(SOURCE[name]) & theirs for name in tied}
         listed = {name: " ".join(sorted(used)) for name, used in found.items() if used}

@@ -7,7 +7,9 @@ import re
 import sys
 import tempfile
 import unittest
+from itertools import groupby
 from pathlib import Path
+from statistics import fmean
 from unittest.mock import patch
 
 from transformers.utils import get_json_schema
@@ -18,12 +20,14 @@ from tests.support.basics import curated, graded
 from tests.support.chat_server import ChatServer, Expert, completion, trusting
 from tests.support.family_models import save_model, template_tokenizer
 from tests.support.overlays import overlay
-from viveka import oracle, score
+from tests.support.training import SMALL_WORLD, fluent_model_dir
+from viveka import Environment, oracle, score
 from viveka.config import load_config
 from viveka.env.environment import offered_tools
 from viveka.env.interfaces import INTERFACES, TOOLS
 from viveka.env.loop import play_script
-from viveka.integrations import trl_environment, verifiers_environment
+from viveka.evaluation.selection import select_scenarios
+from viveka.integrations import trl_environment, trl_rollouts, verifiers_environment
 
 TRAP = curated("t4-medicines-for-mom-trap")
 TRAP_FILE = str(ROOT / f"domains/india/curated/tier4/{TRAP.id}.yaml")
@@ -36,7 +40,62 @@ def in_qwens_words(*actions):
     return "\n".join(f"<tool_call>\n{call}\n</tool_call>" for call in calls) + "<|im_end|>"
 
 
+def one_step(folder, episodes, **settings):
+    return GRPOConfig(
+        folder,
+        max_steps=1,
+        num_generations=episodes,
+        per_device_train_batch_size=episodes,
+        logging_steps=1,
+        use_cpu=True,
+        bf16=False,
+        gradient_checkpointing=False,
+        report_to="none",
+        save_strategy="no",
+        disable_tqdm=True,
+        **settings,
+    )
+
+
 class Trl(unittest.TestCase):
+    def test_whole_episodes_are_played_by_the_model_and_only_its_turns_are_trained_on(self):
+        folder = self.enterContext(tempfile.TemporaryDirectory())
+        self.enterContext(patch.dict(os.environ, TRL_EXPERIMENTAL_SILENCE="1"))
+        rollouts = trl_rollouts(limit=1, overrides=SMALL_WORLD)
+        played = {}
+
+        def play(prompts, trainer):
+            played.update(rollouts(prompts, trainer))
+            return dict(played)
+
+        trainer = GRPOTrainer(
+            str(fluent_model_dir()),
+            args=one_step(folder, episodes=8, max_completion_length=64),
+            train_dataset=rollouts.dataset,
+            rollout_func=play,
+            reward_funcs=rollouts.reward,
+        )
+        trainer.train()
+
+        config = load_config(overrides=SMALL_WORLD)
+        (scenario,) = select_scenarios("train", 1, config)
+        rows = zip(
+            played["completion_ids"], played["env_mask"], played["episode_reward"], strict=True
+        )
+        for ids, mask, reward in rows:
+            runs = groupby(zip(ids, mask, strict=True), key=lambda pair: pair[1])
+            turns = [[id_ for id_, _ in run] for is_own, run in runs if is_own]
+            said = trainer.processing_class.batch_decode(turns, skip_special_tokens=True)
+            environment = Environment(scenario, config.episode)
+            environment.reset()
+            for text in said:
+                environment.step(text)
+            self.assertEqual(score(environment.episode, config.reward).reward, reward)
+        self.assertGreater(max(played["turns"]), 1)
+        log = trainer.state.log_history[0]
+        self.assertAlmostEqual(log["reward"], fmean(played["episode_reward"]), places=5)
+        self.assertGreater(log["grad_norm"], 0)
+
     def test_a_step_of_grpo_gets_vivekas_rewards(self):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.enterContext(patch.dict(os.environ, TRL_EXPERIMENTAL_SILENCE="1"))
@@ -57,23 +116,9 @@ class Trl(unittest.TestCase):
                 return self.processing_class(said).input_ids, None, None
 
         environment = trl_environment(TRAP_FILE, overrides=SMALL)
-        settings = GRPOConfig(
-            folder / "out",
-            max_steps=1,
-            num_generations=3,
-            per_device_train_batch_size=3,
-            max_completion_length=4096,
-            logging_steps=1,
-            use_cpu=True,
-            bf16=False,
-            gradient_checkpointing=False,
-            report_to="none",
-            save_strategy="no",
-            disable_tqdm=True,
-        )
         trainer = Scripted(
             str(folder),
-            args=settings,
+            args=one_step(folder / "out", episodes=3, max_completion_length=4096),
             processing_class=tokenizer,
             train_dataset=environment.dataset,
             environment_factory=environment,
