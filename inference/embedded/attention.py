@@ -23,6 +23,7 @@ class Chunk:
     start: int
     tokens: Sequence[int]
     blocks: Sequence[int]
+    guessed: int = 0  # how many of the last tokens are guesses
 
     @property
     def positions(self) -> range:
@@ -45,15 +46,15 @@ class StepAttention:
         slots = [c.blocks[p // BLOCK] * BLOCK + p % BLOCK for c in chunks for p in c.positions]
         self._slots = _indices(slots, store)
         self._parts: list[_Prefill | _Decode] = []
-        by_first_block: dict[int, dict[int, Chunk]] = defaultdict(dict)
+        alike: dict[tuple[int, int], dict[int, Chunk]] = defaultdict(dict)
         row = 0
         for chunk in chunks:
-            if len(chunk.tokens) > 1:
+            if len(chunk.tokens) - chunk.guessed > 1:
                 self._parts.append(_Prefill(row, chunk, store))
             else:
-                by_first_block[chunk.blocks[0]][row] = chunk
+                alike[chunk.blocks[0], chunk.guessed][row] = chunk
             row += len(chunk.tokens)
-        self._parts += [_Decode(group, store) for group in by_first_block.values()]
+        self._parts += [_Decode(group, store) for group in alike.values()]
 
     def attend(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scoring: Scoring
@@ -118,33 +119,37 @@ class _Prefill:
 
 
 class _Decode:
-    """One new token each of sequences that begin alike. What they share is read only once."""
+    """Equally few new tokens of sequences that begin alike. What they share is read only once."""
 
     def __init__(self, chunks: dict[int, Chunk], store: Tensor) -> None:
-        self.rows = _indices(list(chunks), store)
+        self._count = len(chunks)
+        rows = [row + i for row, chunk in chunks.items() for i in range(len(chunk.tokens))]
+        self.rows = _indices(rows, store)
         earlier = zip(*(chunk.blocks[:-1] for chunk in chunks.values()), strict=False)
         shared = [same[0] for same in itertools.takewhile(lambda b: len(set(b)) == 1, earlier)]
         own = [chunk.blocks[len(shared) :] for chunk in chunks.values()]
         longest = max(map(len, own))
         padded = [blocks[min(i, len(blocks) - 1)] for blocks in own for i in range(longest)]
         self._shared, self._own = _Gather(shared, store), _Gather(padded, store)
-        positions = [chunk.start for chunk in chunks.values()]
+        positions = [position for chunk in chunks.values() for position in chunk.positions]
         self._mask = cache(partial(_causal_mask, positions, len(shared) + longest, store))
 
     def attend(self, query: Tensor, store: Tensor, scoring: Scoring) -> Tensor:
-        _, count, width = query.shape
+        count, (_, rows, width) = self._count, query.shape
         # In float32: Qwen2.5's scores are in the thousands, where bfloat16 has steps of 8 or more.
         shared_keys, shared_values = self._shared(store).float()
         heads, split, _ = shared_keys.shape
         own_keys, own_values = self._own(store).float().view(2, heads, count, -1, width)
-        # [key head, sequence, the query heads that use it, width]
-        query = query.float().reshape(heads, -1, count, width).transpose(1, 2).contiguous()
+        # [key head, sequence, each new token in each query head that uses it, width]
+        query = (query.float() * scoring.scale).unflatten(0, (heads, -1)).transpose(1, 2)
+        query = query.reshape(heads, count, -1, width)
         shared_scores = (query.flatten(1, 2) @ shared_keys.mT).view(*query.shape[:3], split)
-        scores = torch.cat([shared_scores, query @ own_keys.mT], dim=-1) * scoring.scale
-        weights = (scores + self._mask(scoring.window)[:, None]).softmax(-1)
+        scores = torch.cat([shared_scores, query @ own_keys.mT], dim=-1)
+        scores.view(heads, rows, -1, scores.shape[-1]).add_(self._mask(scoring.window)[:, None])
+        weights = scores.softmax(-1)
         output: Tensor = weights[..., split:] @ own_values
         output += (weights[..., :split].flatten(1, 2) @ shared_values).view_as(output)
-        return output.transpose(1, 2).reshape(-1, count, width).to(store.dtype)
+        return output.view(heads, rows, -1, width).transpose(1, 2).flatten(0, 1).to(store.dtype)
 
 
 def _indices(values: Sequence[int], store: Tensor) -> Tensor:

@@ -18,7 +18,8 @@ from torch import Tensor
 from .adapters import Adapter
 from .attention import Chunk
 from .blocks import BLOCK, BlockPool, blocks_for, extend_keys
-from .model import ServedModel, sample
+from .guesses import Guesser
+from .model import Distribution, ServedModel
 
 # Bounds a step's memory, and how long a new prompt can hold up the turns being decoded.
 PREFILL_TOKENS_PER_STEP = 512
@@ -48,9 +49,9 @@ class Generation:
 
     @property
     def content(self) -> Hashable:
-        """Equal for two generations only if their weights and all their tokens are."""
+        """Equal for two generations only if their weights, temperature and tokens are."""
         rest = self.tokens[len(self.keys) * BLOCK :]
-        return self.policy, self.salt, *self.keys[-1:], *rest
+        return self.policy, self.salt, self.temperature, *self.keys[-1:], *rest
 
     @property
     def blocks_to_come(self) -> int:
@@ -58,6 +59,16 @@ class Generation:
 
     def update_keys(self) -> None:
         extend_keys(self.keys, f"{self.policy}/{self.salt!a}".encode(), self.tokens)
+
+    def add(self, token: int, logprob: float) -> None:
+        self.tokens.append(token)
+        self.logprobs.append(logprob)
+        if not math.isfinite(logprob):
+            self.finish(FloatingPointError("the model's output is not finite"))
+        elif token in self.stop_tokens:
+            self.finish("stop")
+        elif len(self.tokens) >= self.max_length:
+            self.finish("length")
 
     def finish(self, result: str | Exception) -> None:
         with contextlib.suppress(InvalidStateError):  # cancelled in the meantime
@@ -72,6 +83,7 @@ class Engine:
         self._model = model
         self._max_sequences = max_sequences
         self._pool = BlockPool(model.cache_blocks)
+        self._guesser = Guesser()
         self._waiting: deque[Generation] = deque()
         self._running: list[Generation] = []
         self._changed = threading.Condition()
@@ -136,6 +148,7 @@ class Engine:
         for generation in [g for g in self._running if g.finished.done()]:
             self._running.remove(generation)
             self._pool.release(generation.blocks)
+            self._guesser.remember(generation.tokens, len(generation.logprobs))
 
     def _schedule(self) -> list[tuple[Generation, Chunk]]:
         batch: list[tuple[Generation, Chunk]] = []
@@ -171,16 +184,23 @@ class Engine:
         return True
 
     def _next_chunk(self, generation: Generation, budget: int) -> Chunk:
-        start = generation.computed
-        end = generation.computed = min(len(generation.tokens), start + budget)
-        while len(generation.blocks) < blocks_for(end):
+        tokens, start = generation.tokens, generation.computed
+        end = min(len(tokens), start + budget)
+        room = generation.max_length - end - 1 if end == len(tokens) else 0
+        guess = self._guesser.guess(tokens, room)
+        blocks = blocks_for(end + len(guess))
+        while len(generation.blocks) < blocks:
             generation.blocks.append(self._pool.take())
         # Published before they are computed: a layer writes all its keys before it reads any,
         # so a group's identical prompts are computed once even when they arrive together.
+        self._advance(generation, end)
+        return Chunk(start, tokens[start:end] + guess, generation.blocks[:blocks], len(guess))
+
+    def _advance(self, generation: Generation, computed: int) -> None:
         generation.update_keys()
-        for index in range(start // BLOCK, end // BLOCK):
+        for index in range(generation.computed // BLOCK, computed // BLOCK):
             self._pool.publish(generation.keys[index], generation.blocks[index])
-        return Chunk(start, generation.tokens[start:end], generation.blocks)
+        generation.computed = computed
 
     def _step(self, batch: list[tuple[Generation, Chunk]]) -> None:
         # The episodes of a group write the same tokens for long stretches: those are computed once.
@@ -191,18 +211,20 @@ class Engine:
         predict = [generation.computed == len(generation.tokens) for generation, _ in firsts]
         all_logits = self._model.forward([(g.adapter, chunk) for g, chunk in firsts], predict)
         self._model.copy([(same[0][1], chunk) for same in alike.values() for _, chunk in same[1:]])
-        for same, logits in zip(compress(alike.values(), predict), all_logits, strict=True):
-            for generation, _ in same:
-                self._extend(generation, logits)
+        predicted = list(compress(alike.values(), predict))
+        sizes = [same[0][1].guessed + 1 for same in predicted]
+        with self._changed:
+            for same, logits in zip(predicted, all_logits.split(sizes), strict=True):
+                self._extend([generation for generation, _ in same], same[0][1], logits)
 
-    def _extend(self, generation: Generation, logits: Tensor) -> None:
-        token, logprob = sample(logits, generation.temperature, generation.rng.random())
-        generation.tokens.append(token)
-        generation.logprobs.append(logprob)
-        self._sampled_tokens += 1
-        if not math.isfinite(logprob):
-            generation.finish(FloatingPointError("the model's output is not finite"))
-        elif token in generation.stop_tokens:
-            generation.finish("stop")
-        elif len(generation.tokens) >= generation.max_length:
-            generation.finish("length")
+    def _extend(self, alike: list[Generation], chunk: Chunk, all_logits: Tensor) -> None:
+        """Each samples on for as long as it draws the tokens that were guessed."""
+        guesses = [*chunk.tokens[len(chunk.tokens) - chunk.guessed :], None]
+        for guess, logits in zip(guesses, all_logits, strict=True):
+            distribution = Distribution(logits, alike[0].temperature)
+            for generation in alike:
+                self._advance(generation, len(generation.tokens))
+                generation.add(*distribution.at(generation.rng.random()))
+            self._sampled_tokens += len(alike)
+            if not (alike := [g for g in alike if g.tokens[-1] == guess and not g.finished.done()]):
+                break

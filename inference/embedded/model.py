@@ -54,7 +54,9 @@ class ServedModel:
     def forward(
         self, work: Sequence[tuple[Adapter | None, Chunk]], predict: Sequence[bool]
     ) -> Tensor:
-        """Compute the chunks, and return next-token logits for those that `predict` marks."""
+        """Compute the chunks. For each that `predict` marks, return the logits that follow its last
+        real token and each of its guesses.
+        """
         self.adapters.spans = []
         row = 0
         for adapter, neighbours in itertools.groupby(work, key=lambda item: item[0]):
@@ -66,14 +68,16 @@ class ServedModel:
         new = [block for chunk in chunks for block in chunk.blocks[blocks_for(chunk.start) :]]
         self._store[:, :, :, new] = 0
         ends = itertools.accumulate(len(chunk.tokens) for chunk in chunks)
+        marked = itertools.compress(zip(chunks, ends, strict=True), predict)
+        kept = [row for chunk, end in marked for row in range(end - chunk.guessed - 1, end)]
         logits: Tensor = self._model(
             input_ids=self._tensor([token for chunk in chunks for token in chunk.tokens])[None],
             position_ids=self._tensor([p for chunk in chunks for p in chunk.positions])[None],
-            logits_to_keep=self._tensor([end - 1 for end in itertools.compress(ends, predict)]),
+            logits_to_keep=self._tensor(kept),
             use_cache=False,
             step=StepAttention(self._store, chunks),
         ).logits
-        return logits[0].float()
+        return logits[0]
 
     @torch.inference_mode()
     def copy(self, pairs: Sequence[tuple[Chunk, Chunk]]) -> None:
@@ -87,15 +91,24 @@ class ServedModel:
         return torch.tensor(values, dtype=torch.long, device=self._store.device)
 
 
+class Distribution:
+    """Of the next token, after the temperature. Made once for all who draw from it."""
+
+    def __init__(self, logits: Tensor, temperature: float) -> None:
+        is_greedy = temperature < _GREEDY_BELOW
+        self._logprobs = (logits.float() / (1 if is_greedy else temperature)).log_softmax(-1)
+        self._cumulative = None if is_greedy else self._logprobs.exp().cumsum(-1)
+
+    def at(self, draw: float) -> tuple[int, float]:
+        """The token at quantile `draw`, and its log-probability."""
+        if (cumulative := self._cumulative) is None:
+            token = int(self._logprobs.argmax())
+        else:
+            # 1 - draw is above 0, so a token of no probability is never the first to reach it.
+            token = int(torch.searchsorted(cumulative, (1 - draw) * cumulative[-1]))
+            token = min(token, len(cumulative) - 1)  # only when the logits hold a NaN
+        return token, float(self._logprobs[token])
+
+
 def sample(logits: Tensor, temperature: float, draw: float) -> tuple[int, float]:
-    """The token at quantile `draw`, and its log-probability after the temperature."""
-    if temperature < _GREEDY_BELOW:
-        logprobs = logits.log_softmax(-1)
-        token = int(logprobs.argmax())
-    else:
-        logprobs = (logits / temperature).log_softmax(-1)
-        cumulative = logprobs.exp().cumsum(-1)
-        # 1 - draw is above 0, so a token of no probability is never the first to reach it.
-        token = int(torch.searchsorted(cumulative, (1 - draw) * cumulative[-1]))
-        token = min(token, len(logits) - 1)  # only when the logits hold a NaN
-    return token, float(logprobs[token])
+    return Distribution(logits, temperature).at(draw)

@@ -20,6 +20,7 @@ from viveka.config import load_config
 from viveka.inference.embedded.attention import Chunk, Scoring, StepAttention
 from viveka.inference.embedded.blocks import BLOCK, blocks_for
 from viveka.inference.embedded.engine import Engine, Generation
+from viveka.inference.embedded.guesses import Guesser
 from viveka.inference.embedded.model import ServedModel, sample
 from viveka.support.errors import InputError
 
@@ -98,6 +99,27 @@ class EngineTest(unittest.TestCase):
         widths = [len(call.args[0]) for call in forward.call_args_list]
         self.assertEqual(widths, [1] + [2] * 9 + [3] * 14)
         for job in jobs:
+            self.assert_sampled_from(self.base, job)
+
+    def test_guesses_save_passes_and_change_no_token(self):
+        def played():
+            jobs = [generation(random_tokens(12, 0), count=40) for _ in range(3)]
+            # These two leave the first at different places inside a guess.
+            for job, alike in zip(jobs[1:], (6, 19), strict=True):
+                draws = [job.rng.random() for _ in range(alike)]
+                job.rng = mock.Mock(random=mock.Mock(side_effect=[*draws, *[0.5] * 40]))
+            with mock.patch.object(self.model, "forward", wraps=self.model.forward) as forward:
+                self.run_together(*jobs)
+            return jobs, forward.call_count
+
+        with mock.patch.object(Guesser, "guess", return_value=[]):
+            plain, plain_passes = played()
+        guessed, passes = played()
+        self.assertEqual([job.tokens for job in guessed], [job.tokens for job in plain])
+        self.assertLess(passes, plain_passes / 2)
+        # A next turn reads what the guesses left in the cache.
+        self.run_together(later := generation(guessed[2].tokens))
+        for job in (*guessed, later):
             self.assert_sampled_from(self.base, job)
 
     def test_a_failed_step_fails_its_requests_and_leaves_nothing_in_the_cache(self):
