@@ -29,26 +29,27 @@ from viveka.support.listening import free_port
 TEMPLATE = Path(find_spec("trl").origin).parent / "chat_templates/qwen2_5.jinja"
 CONTEXT = 16384
 WIDTH = 32
+END = "<|im_end|>"
 
 
 @contextlib.contextmanager
 def running_llama_cpp(replies):
     """Yields its base URL, and for each reply the `logit_bias` that makes the model say it."""
-    program, port = _program(), free_port()
+    server, port = program(), free_port()
     with tempfile.TemporaryDirectory() as folder:
         ids = _write_model(model := Path(folder, "model.gguf"), replies)
         flags = ["--model", model, "--host", "127.0.0.1", "--port", port, "--ctx-size", CONTEXT]
         flags += ["--jinja", "--chat-template-file", TEMPLATE]
         flags += ["--parallel", 1, "--threads", 1]  # one slot, so that a prompt is read once
-        with running([program, *map(str, flags)], port):
+        with running([server, *map(str, flags)], port):
             yield f"http://127.0.0.1:{port}/v1", {reply: [[ids[reply], 20]] for reply in replies}
 
 
-def _program():
+def program():
     """Skips where .ci/install-llama cannot install it. Anywhere else it has to be installed."""
     places = os.pathsep.join([os.environ["PATH"], str(ROOT / ".venv-llama/bin")])
-    if program := shutil.which("llama-server", path=places):
-        return program
+    if found := shutil.which("llama-server", path=places):
+        return found
     if shutil.which("micromamba"):
         raise AssertionError("llama.cpp is missing; install it with: bash .ci/install-llama")
     reason = "real llama.cpp is not tested: it needs llama-server or micromamba on the PATH"
@@ -56,44 +57,54 @@ def _program():
     raise unittest.SkipTest(reason)
 
 
-def _write_model(path, replies):
-    """It finds every token equally likely, except that it ends its turn after a reply."""
+def gguf_library():
     with mock.patch.object(sys, "path", [*sys.path, overlay("frameworks")]):
         import gguf
+    return gguf
 
-    pieces = json.loads(Path(hf_hub_download(TOKENIZER, "tokenizer.json")).read_bytes())
-    vocabulary = pieces["model"]["vocab"]
-    ids = {reply: number for number, reply in enumerate(replies, len(vocabulary))}
+
+def add_vocabulary(out, pieces, replies=()):
+    """`pieces` is SmolLM2's tokenizer.json. Each reply becomes one more token."""
+    vocabulary, kind = pieces["model"]["vocab"], gguf_library().TokenType
     spell = ByteLevel(add_prefix_space=False, use_regex=False).pre_tokenize_str
     tokens = [*sorted(vocabulary, key=vocabulary.get), *(spell(reply)[0][0] for reply in replies)]
-    special, end = {token["id"] for token in pieces["added_tokens"]}, vocabulary["<|im_end|>"]
-    kinds = gguf.TokenType.NORMAL, gguf.TokenType.CONTROL
+    special = {token["id"] for token in pieces["added_tokens"]}
+    out.add_tokenizer_model("gpt2")
+    out.add_tokenizer_pre("smollm")
+    out.add_token_list(tokens)
+    out.add_token_types([kind.CONTROL if n in special else kind.NORMAL for n in range(len(tokens))])
+    out.add_token_merges(pieces["model"]["merges"])
+    out.add_eos_token_id(vocabulary[END])
+    out.add_add_bos_token(False)
 
-    out = gguf.GGUFWriter(path, "llama")
+
+def finish(out):
+    out.write_header_to_file()
+    out.write_kv_data_to_file()
+    out.write_tensors_to_file()
+    out.close()
+
+
+def _write_model(path, replies):
+    """It finds every token equally likely, except that it ends its turn after a reply."""
+    pieces = json.loads(Path(hf_hub_download(TOKENIZER, "tokenizer.json")).read_bytes())
+    vocabulary = pieces["model"]["vocab"]
+    out = gguf_library().GGUFWriter(path, "llama")
     out.add_context_length(CONTEXT)
     out.add_embedding_length(WIDTH)
     out.add_feed_forward_length(WIDTH)
     out.add_block_count(1)
     out.add_head_count(1)
     out.add_layer_norm_rms_eps(1e-5)
-    out.add_tokenizer_model("gpt2")
-    out.add_tokenizer_pre("smollm")
-    out.add_token_list(tokens)
-    out.add_token_types([kinds[number in special] for number in range(len(tokens))])
-    out.add_token_merges(pieces["model"]["merges"])
-    out.add_eos_token_id(end)
-    out.add_add_bos_token(False)
+    add_vocabulary(out, pieces, replies)
 
-    embedding, head = np.zeros((2, len(tokens), WIDTH), np.float32)
-    embedding[len(vocabulary) :, 0], head[end, 0] = 1, 10
+    embedding, head = np.zeros((2, len(vocabulary) + len(replies), WIDTH), np.float32)
+    embedding[len(vocabulary) :, 0], head[vocabulary[END], 0] = 1, 10
     out.add_tensor("token_embd.weight", embedding)
     out.add_tensor("output.weight", head)
     for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
         out.add_tensor(f"{name}.weight", np.ones(WIDTH, np.float32))
     for name in ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"):
         out.add_tensor(f"blk.0.{name}.weight", np.zeros((WIDTH, WIDTH), np.float32))
-    out.write_header_to_file()
-    out.write_kv_data_to_file()
-    out.write_tensors_to_file()
-    out.close()
-    return ids
+    finish(out)
+    return {reply: number for number, reply in enumerate(replies, len(vocabulary))}
