@@ -251,7 +251,10 @@ class MemoryPlan:
 
         queries = BLOCK_TOKENS["cuda" if self.machine.is_gpu else "cpu"]
         seen = (_PROMPT_SHARE + _OWN_SHARE / 2) * self.config.episode.max_total_tokens
-        return int(seen * (1 + 2 * self.shape.query_width / queries) * self.machine.itemsize)
+        a_key = 1 + 2 * self.shape.query_width / queries
+        if not self.machine.is_gpu and self.machine.dtype == "bfloat16":
+            a_key += self.shape.heads  # there it keeps the attention's weights too
+        return int(seen * a_key * self.machine.itemsize)
 
     def _playing_bytes(self, episodes: int) -> int:
         """The single-GPU decoder pads every episode to the longest, and copies its cache a turn."""
