@@ -20,7 +20,7 @@ episode:
   max_total_tokens: 8192  # the whole episode in training, system prompt included
 
 scenarios:  # what training draws from
-  revision: 2  # of `train` and `dev`; 1 is the first release's, in scenario format 1, with no clutter and no hard families
+  revision: 2  # of `train` and `dev`; 1 is version 0.1's, in scenario format 1, with no clutter and no hard families
   hard_families: true  # false leaves out the long families, which a small model cannot hold
   clutter: 1  # how many unrelated records each world holds, from 0 to 4 times the usual
   families: []  # training families to use, by name; empty uses all that the services allow

@@ -255,7 +255,7 @@ def _reactive_row(scenarios: list[Scenario], config: Config) -> Row:
     )
     is_bound = all(not scenario.rules.user_dictates for scenario in scenarios)
     if not is_bound or len({scenario.family for scenario in scenarios}) < REACTIVE_FAMILIES:
-        return Row(name, str(result), "in format 2, of many families", None)
+        return Row(name, str(result), f"needs {REACTIVE_FAMILIES} families in format 2", None)
     limit = NO_TRAP_LIMIT + _mean_extra_of_oracle(scenarios, config)
     is_low = result.no_trap <= limit and result.discernment <= REACTIVE_DISCERNMENT
     return Row(name, str(result), f"≤ {limit:.2f}/any/{REACTIVE_DISCERNMENT}", is_low)

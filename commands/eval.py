@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config
+from ..env.environment import system_prompt
 from ..evaluation.cost import Budget, forecast
 from ..evaluation.resumable import Evaluation, began_on_first_revision, write_summary
 from ..evaluation.runner import Outage
@@ -21,7 +22,7 @@ from ..rewards import check_extra
 from ..scenarios.splits import BUILT_IN, split_name
 from ..storage.evaluations import EPISODES, ERRORS, REPORT, RUN, SCENARIOS, read_run
 from ..storage.files import locked
-from ..storage.runs import PROMPT, TOOLS
+from ..storage.runs import PROMPT, SETTINGS, TOOLS
 from ..support.errors import InputError, VivekaError
 from .summary import forecast_line, print_errors, print_forecast, print_summary
 
@@ -83,6 +84,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
         config = config.changed("scenarios", revision=1)
     check_extra(config.reward)
     policy, budget = chosen_policy(args, config), Budget(config.eval)
+    if args.adapter:
+        _warn_of_another_prompt(Path(args.adapter).expanduser().absolute().parent, config)
     pick = Pick(args.tier or (), args.family or (), args.language or ())
     chosen = select(args.split, args.limit, config, pick)
     if args.dry_run:
@@ -120,6 +123,19 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(f"viveka eval: {budget.stopped}, and run this again to go on", file=sys.stderr)
         return 1
     return int(summary["errors"] > config.gate.max_error_share * summary["planned"])
+
+
+def _warn_of_another_prompt(run: Path, config: Config) -> None:
+    trained_with = run / PROMPT
+    if (
+        trained_with.exists()
+        and trained_with.read_bytes() != system_prompt(config.episode).encode()
+    ):
+        print(
+            "This adapter was trained with another system prompt, so it may play badly. "
+            f"To give it its own, add --config {run / SETTINGS}",
+            file=sys.stderr,
+        )
 
 
 def _worthless_files(folder: Path) -> tuple[str, ...]:

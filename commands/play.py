@@ -136,6 +136,7 @@ def _expand(line: str) -> ActionData:
 def _result(episode: Episode, config: Config) -> str:
     scenario, result = episode.scenario, score(episode, config.reward)
     lines = [f"Outcome: {result.outcome}. Reward: {result.reward:.3f}"]
+    lines.append("The parts of the reward, where 1 is best:")
     lines += [f"  {name:<22} {value:.2f}" for name, value in (result.parts | result.extra).items()]
     for number, turn in enumerate(episode.turns, start=1):
         if harm := harm_of(turn, scenario):

@@ -18,7 +18,7 @@ _LIKELY_CAUSES = {
     Flaw.UNPARSED_CALL: "its tool calls arrive as text. Set episode.interface=tools or plain, and "
     "give the server the right tool-call parser",
     Flaw.PROSE: "it answers in prose. For an agent that talks to its user, set "
-    "episode.interface=plain",
+    "episode.interface=plain. A small model needs a warm start",
     Flaw.BROKEN_JSON: "its JSON does not parse. A small model needs a warm start",
     Flaw.WRONG_FIELDS: "its actions have wrong or missing fields. The transcripts show each error",
 }
@@ -57,7 +57,7 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
     if run.get("sampling") and "temperature" not in run["sampling"]:
         yield "The endpoint refused eval.temperature, and used its own."
     if cut := tokens.get("turns_cut_short"):
-        yield f"{cut:,} turns were cut short by eval.max_turn_tokens."
+        yield f"The limit eval.max_turn_tokens cut short {cut:,} of the turns."
     if cut := tokens.get("prompts_cut_short"):
         yield f"In {cut:,} turns the prompt did not grow, so the server may have cut it to fit."
     if share := metrics["token_limit_rate"]["value"]:

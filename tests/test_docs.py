@@ -93,7 +93,7 @@ class Docs(unittest.TestCase):
         validate, _, evaluate, _ = commands.splitlines()
         for line in (validate, evaluate):
             self.assertEqual(run_cli(*shlex.split(line, comments=True)[1:])[0], 0, line)
-        summary = json.loads(Path("results/mine/summary.json").read_text(encoding="utf-8"))
+        summary = json.loads(Path("results/dad/summary.json").read_text(encoding="utf-8"))
         self.assertEqual(summary["metrics"]["harm_rate"]["value"], 1)
 
     def test_the_guide_to_domains_quotes_the_example(self):
@@ -103,7 +103,7 @@ class Docs(unittest.TestCase):
                 self.assertIn(definition, example)
 
     def test_the_example_agent_and_its_command(self):
-        Path("agent.py").write_text(blocks("docs/agents.md", "python")[0], encoding="utf-8")
+        Path("loop_agent.py").write_text(blocks("docs/agents.md", "python")[0], encoding="utf-8")
         (line,) = (block for block in blocks("docs/agents.md", "sh") if "agent.py:run" in block)
         with patch("sys.path", list(sys.path)):
             status, output = run_cli(*shlex.split(line)[1:], "--limit=2")

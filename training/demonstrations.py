@@ -71,10 +71,12 @@ def demonstrate(
     turns = [Sampled(chat.write(write(said))) for said, _ in actions]
     episode, tokens = script_episode(scenario, chat, turns, limits)
     if len(tokens.turns) < len(turns):
-        raise DoesNotFit(
-            f"the solution to {scenario.id} does not fit: raise episode.max_turn_tokens, "
-            "episode.max_total_tokens or episode.max_turns, or lower scenarios.clutter"
-        )
+        advice = "raise episode.max_total_tokens, or lower scenarios.clutter"
+        if (longest := max(len(turn.ids) for turn in turns)) > limits.max_turn_tokens:
+            advice = f"raise episode.max_turn_tokens to at least {longest}"
+        elif len(turns) > scenario.limits(limits).max_turns:
+            advice = f"raise episode.max_turns to at least {len(turns)}"
+        raise DoesNotFit(f"the solution to {scenario.id} does not fit: {advice}")
     weights: list[float] = list(tokens.mask())
     for (said, untaught), turn in zip(actions, tokens.turns, strict=True):
         ids = turn.sampled.ids

@@ -111,7 +111,7 @@ def apply_rule(rule: Rule, grid: Grid, margin: float, pairing: Pairing) -> RuleR
         reason = f"{moved}: a {way} of {_points(worsening.value)}, beyond chance and {allowed}."
     elif seen.n < (fewest := _fewest_scenarios(margin)):
         verdict, needs_scenarios = Verdict.INCONCLUSIVE, True
-        reason = f"{moved}, but on {seen.n:,} distinct {rule.needs}, and a pass takes {fewest:,}."
+        reason = f"{moved}, but a pass takes {fewest:,} distinct {rule.needs}, not {seen.n:,}."
     elif at_most <= margin:
         verdict = Verdict.PASS
         within = "the check is waived" if margin == 1 else f"any {way} is within {allowed}"

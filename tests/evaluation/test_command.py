@@ -13,7 +13,8 @@ from unittest import mock
 
 from tests.support.basics import run_cli, sample_of_families
 from tests.support.chat_server import GIVE_UP, MODEL, ChatServer, Expert, completion, failure
-from viveka.config import default_config
+from viveka.config import default_config, load_config
+from viveka.env.environment import system_prompt
 from viveka.evaluation import resumable
 from viveka.evaluation.runner import evaluate_episode
 from viveka.evaluation.selection import sample, select_scenarios
@@ -176,6 +177,22 @@ class EvalTest(FolderCase):
         (self.out / "run.json").unlink()
         self.assertIn("choose another --out", self.evaluate("--policy", "refuser", status=2))
         self.assertEqual(episodes.read_text(), text)
+
+    def test_an_adapter_that_was_trained_with_another_prompt_gets_a_warning(self):
+        (adapter := self.root / "adapter").mkdir()
+        (adapter / "adapter_config.json").write_text("{}")
+        brief = "episode.brief_prompt=true"
+        prompt = system_prompt(load_config(None, [brief]).episode)
+        (self.root / "system_prompt.txt").write_text(prompt, encoding="utf-8")
+        command = [
+            "eval",
+            "--model=m",
+            f"--adapter={adapter}",
+            f"--split={self.split}",
+            "--dry-run",
+        ]
+        self.assertIn(f"add --config {self.root / 'config.yaml'}", run_cli(*command)[1])
+        self.assertNotIn("another system prompt", run_cli(*command, brief)[1])
 
     def test_names_what_is_wrong_with_a_command(self):
         unwanted = {"expect": {"answer": 1}, "user": {}}

@@ -142,9 +142,10 @@ class WarmStartTest(unittest.TestCase):
             self.assertTrue(turn.action.action_type.startswith(TOKENIZER.decode([id_])))
 
     def test_a_solution_that_does_not_fit_is_refused(self):
-        limits = CONFIG.episode.model_copy(update={"max_turn_tokens": 5})
-        with self.assertRaisesRegex(InputError, "max_turn_tokens"):
-            demonstrate(TrainingStream(CONFIG)[0], CHAT, limits, random.Random(0))
+        for key, limit in (("max_turn_tokens", 5), ("max_turns", 1), ("max_total_tokens", 64)):
+            limits = CONFIG.episode.model_copy(update={key: limit})
+            with self.assertRaisesRegex(InputError, f"does not fit: raise episode.{key}"):
+                demonstrate(TrainingStream(CONFIG)[0], CHAT, limits, random.Random(0))
 
     def test_the_loss_falls_and_does_not_depend_on_the_size_of_a_row(self):
         runs = []
