@@ -3,9 +3,12 @@
     python benchmarks/servers.py ADAPTER [--groups N] [--rounds N] [--config FILE] [key=value ...]
 
 Each server in turn plays the same groups of episodes with the adapter, all at once, at training's
-temperature and in `model.dtype`, with every core. A first round warms it up and is not counted.
+temperature and in `model.dtype`, with every core. Two episodes warm it up, and are not counted.
 llama.cpp is helped twice: it gets the adapter merged into the weights, and is not asked for the
 log-probabilities that training needs. The model has to be of Llama's architecture, as SmolLM2 is.
+
+Put a llama-server that was built for this CPU on the PATH. conda-forge's, which the tests use, has
+no AVX, and is several times slower.
 """
 
 from __future__ import annotations
@@ -58,6 +61,7 @@ class Contest:
 
     async def play(self, connect: Connect, round_number: int) -> dict[str, float]:
         size = self._config.train.num_generations
+        episodes = self._groups * size if round_number else 2
 
         async def episode(sample: Sample, place: int) -> Any:
             group = round_number * self._groups + place // size
@@ -68,7 +72,7 @@ class Contest:
 
         async with connect() as sample:
             started = time.monotonic()
-            played = await asyncio.gather(*(episode(sample, n) for n in range(self._groups * size)))
+            played = await asyncio.gather(*(episode(sample, n) for n in range(episodes)))
         return {
             "seconds": time.monotonic() - started,
             "episodes": len(played),
@@ -140,7 +144,9 @@ def write_gguf(adapter: Path, config: Config, scratch: Path) -> Path:
     out.add_head_count_kv(shape.num_key_value_heads)
     out.add_layer_norm_rms_eps(shape.rms_norm_eps)
     out.add_rope_freq_base(shape.rope_parameters["rope_theta"])
-    llama_cpp.add_vocabulary(out, json.loads((scratch / "tokenizer.json").read_bytes()))
+    pieces = json.loads((scratch / "tokenizer.json").read_bytes())
+    pieces["model"]["merges"] = list(map(" ".join, pieces["model"]["merges"]))
+    llama_cpp.add_vocabulary(out, pieces)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape.num_hidden_layers)
     for name, parameter in model.named_parameters():
         weight = parameter.detach()
