@@ -13,7 +13,7 @@ from peft.tuners import lora
 from torch import Tensor
 from trl.trainer import utils as trl_utils
 
-VOCABULARY_CHUNK = 4096
+VOCABULARY_CHUNK = 1024
 
 
 @contextmanager
