@@ -4,7 +4,7 @@ format: 2
 
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
-  dtype: bfloat16  # quick on a CPU with AMX; on any other, set model.dtype=float32
+  dtype: float32  # on a CPU with AMX, bfloat16 is quicker
 
 episode:
   brief_prompt: true  # 425 tokens in place of 3,088
@@ -18,7 +18,7 @@ server:
   engine: embedded
 
 warm_start:
-  steps: 800
+  steps: 400
   lr: 2e-3
 
 train:
