@@ -32,7 +32,6 @@ from viveka.training.agent import Agent
 from viveka.training.arguments import common_arguments
 from viveka.training.asynchronous.cpu import tuned_for_cpu
 from viveka.training.curriculum import Curriculum
-from viveka.training.logs.metrics import GAP
 from viveka.training.run import load_chat
 
 
@@ -77,7 +76,6 @@ class Timed(TrainerCallback):
             "forwarded_tokens": self._episodes * logs["length"],  # padding is left out
             "turns_mean": logs["turns_mean"],
             "reward": logs["reward"],
-            "logprob_gap_mean": logs.get(GAP),  # only with vLLM's importance sampling correction
         }
         self._step_began = now
         append_lines(self._folder / "metrics.jsonl", [step])

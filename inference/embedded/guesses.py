@@ -12,7 +12,6 @@ from collections.abc import Sequence
 # How many tokens must match, and how many are then guessed. Few sizes, since attention is computed
 # for all the guesses of one size together.
 MATCHED_AND_GUESSED = ((12, 7), (6, 7), (3, 3))
-LONGEST_GUESS = max(guessed for _, guessed in MATCHED_AND_GUESSED)
 REMEMBERED_TOKENS = 30_000
 _LEAD_IN = 4  # tokens of the prompt that are remembered with a turn
 
