@@ -51,7 +51,8 @@ class EnvServer(ExtraCase):
         Path("mine.py").write_text(
             "def fussy(episode):\n    return 1 / (episode['ending'] == 'abstained')\n"
         )
-        server = Server(extra(fussy=2), "episode.services=upi")
+        # The task is drawn at random, and in some families the user presses on after a refusal.
+        server = Server(extra(fussy=2), "scenarios.families=upi_pay_contact")
         server.wait_until_up()
         with server.socket() as socket:
             exchange(socket, "reset")
