@@ -33,67 +33,61 @@ VIVEKA = [sys.executable, "-m", "viveka"]
 RUNS = ("warm_start", "grpo", "longer_warm_start")
 MODELS = ("base", *RUNS)
 BASELINES = ("oracle", "reckless", "refuser", "coin")
-EVALUATIONS = {
-    "dev": ["--split", "dev"],
-    "sealed": ["--split", "sealed", "--limit", "880"],
-    "labels": ["--split", "labels"],
-    "ops": ["--split", "sealed", "--limit", "192", "episode.domain=ops"],
-}
-PROBED_TWINS = "256"
+EVALUATIONS = ("dev", "sealed", "labels", "ops")
+OPS_SHARE = 5  # of --limit, because its episodes are longer
 
 
-class Ledger:
-    """What each stage has cost, and whether it is done. It outlives a kill.
+class Account:
+    """What a stage has cost, and whether it is done. It outlives a kill.
 
-    The cost is in seconds of one CPU core or, where there are GPUs, of one GPU.
+    The cost is in seconds of one CPU core or, where there are GPUs, of one GPU. Each stage has its
+    own file, so that several evaluations can run side by side.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._gpus = path, gpu_count()
-        saved = json.loads(path.read_bytes()) if path.exists() else {}
-        self.seconds: dict[str, float] = saved.get("seconds", {})
-        self.done: list[str] = saved.get("done", [])
+    def __init__(self, out: Path, stage: str) -> None:
+        self._path = out / "accounts" / f"{stage.replace('/', '-')}.json"
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._most_gpus = 2 if stage == "grpo" else 1
+        saved = json.loads(self._path.read_bytes()) if self._path.exists() else {}
+        self.seconds: float = saved.get("seconds", 0.0)
+        self.is_done: bool = saved.get("done", False)
 
-    def charge(self, stage: str, command: subprocess.Popen[bytes]) -> int:
+    def charge(self, command: subprocess.Popen[bytes]) -> int:
         """Waits for the command, and returns its status. A server's work counts too."""
-        before, started = self.seconds.get(stage, 0.0), time.monotonic()
+        before, started = self.seconds, time.monotonic()
+        gpus = min(gpu_count(), self._most_gpus)
         used: dict[int, float] = {}
         while command.poll() is None:
             for process in psutil.Process().children(recursive=True):
                 with suppress(psutil.Error):
                     used[process.pid] = sum(process.cpu_times()[:2])
-            gpus = min(self._gpus, 2 if stage == "grpo" else 1)
             spent = gpus * (time.monotonic() - started) if gpus else sum(used.values())
-            self.seconds[stage] = round(before + spent, 1)
+            self.seconds = round(before + spent, 1)
             self._save()
             with suppress(subprocess.TimeoutExpired):
                 command.wait(5)
         return command.returncode
 
-    def finish(self, stage: str) -> None:
-        self.done.append(stage)
+    def finish(self) -> None:
+        self.is_done = True
         self._save()
 
     def _save(self) -> None:
-        write_json(self._path, {"format": 1, "seconds": self.seconds, "done": self.done})
+        write_json(self._path, {"format": 1, "seconds": self.seconds, "done": self.is_done})
 
 
 class Experiment:
-    def __init__(self, out: Path, file: Path, overrides: Sequence[str]) -> None:
-        self._out = out
+    def __init__(self, out: Path, file: Path, overrides: Sequence[str], limit: int) -> None:
+        self._out, self._limit = out, limit
         self._settings = ["--config", str(file), *overrides]
         self._config = load_config(file, overrides)
-        out.mkdir(parents=True, exist_ok=True)
-        self.ledger = Ledger(out / "ledger.json")
 
     def stages(self) -> dict[str, Callable[[], None]]:
         stages: dict[str, Callable[[], None]] = {name: partial(self._train, name) for name in RUNS}
         for evaluation in EVALUATIONS:
             for name in (*MODELS, *BASELINES):
                 stages[f"{evaluation}/{name}"] = partial(self._evaluate, evaluation, name)
-        for name in RUNS:
-            stages[f"probe/{name}"] = partial(self._probe, name)
-        return stages | {"report": self._report}
+        return stages | {"probe": self._probe, "report": self._report}
 
     def _train(self, name: str) -> None:
         if name == "warm_start":
@@ -106,20 +100,28 @@ class Experiment:
             self._run(name, "train", "--run-name", name, f"train.output_dir={self._out}", *own)
 
     def _as_costly_as_grpo(self) -> list[str]:
-        if "grpo" not in self.ledger.done:
+        grpo, warm_start = Account(self._out, "grpo"), Account(self._out, "warm_start")
+        if not grpo.is_done:
             sys.exit("longer_warm_start takes its length from what grpo cost, so finish that first")
-        seconds = self.ledger.seconds
-        steps = round(self._config.warm_start.length * seconds["grpo"] / seconds["warm_start"])
+        steps = round(self._config.warm_start.length * grpo.seconds / warm_start.seconds)
         return [f"warm_start.steps={max(1, steps)}", "train.max_steps=0"]
 
     def _evaluate(self, evaluation: str, name: str) -> None:
         stage = f"{evaluation}/{name}"
         player = ["--policy", name] if name in BASELINES else self._model(name)
-        self._run(stage, "eval", *player, *EVALUATIONS[evaluation], "--out", self._folder(stage))
+        self._run(stage, "eval", *player, *self._split(evaluation), "--out", self._folder(stage))
 
-    def _probe(self, name: str) -> None:
-        stage, twins = f"probe/{name}", ["--split", "sealed", "--limit", PROBED_TWINS]
-        self._run(stage, "probe", *self._model(name), *twins, "--out", self._folder(stage))
+    def _probe(self) -> None:
+        twins = self._split("sealed")
+        self._run("probe", "probe", *self._model("grpo"), *twins, "--out", self._folder("probe"))
+
+    def _split(self, evaluation: str) -> list[str]:
+        if evaluation == "labels":
+            return ["--split", "labels"]
+        if evaluation == "ops":
+            limit = max(2, self._limit // OPS_SHARE)
+            return ["--split", "sealed", "--limit", str(limit), "episode.domain=ops"]
+        return ["--split", evaluation, "--limit", str(self._limit)]
 
     def _report(self) -> None:
         for evaluation in ("dev", "sealed"):
@@ -143,7 +145,7 @@ class Experiment:
 
     def _run(self, stage: str, *words: str, allowed: Sequence[int] = (0,)) -> None:
         with self._started(*words) as command:
-            if (status := self.ledger.charge(stage, command)) not in allowed:
+            if (status := Account(self._out, stage).charge(command)) not in allowed:
                 sys.exit(status)
 
     @contextmanager
@@ -175,16 +177,19 @@ def main() -> None:
     parser.add_argument(
         "--only", action="append", metavar="STAGE", help="a run, or an evaluation such as dev/grpo"
     )
+    parser.add_argument(
+        "--limit", type=int, default=320, metavar="N", help="scenarios of dev and of sealed to play"
+    )
     args = parser.parse_intermixed_args()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    experiment = Experiment(args.out.resolve(), args.config, args.overrides)
-    stages = experiment.stages()
+    out = args.out.resolve()
+    stages = Experiment(out, args.config, args.overrides, args.limit).stages()
     if unknown := set(args.only or ()) - set(stages):
         parser.error(f"--only: no stage {min(unknown)}; the stages are {', '.join(stages)}")
     for name, run in stages.items():
-        if name not in experiment.ledger.done and name in (args.only or stages):
+        if name in (args.only or stages) and not Account(out, name).is_done:
             run()
-            experiment.ledger.finish(name)
+            Account(out, name).finish()
 
 
 if __name__ == "__main__":
