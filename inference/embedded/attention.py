@@ -15,6 +15,9 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from .blocks import BLOCK
 
+# Sequences of like length in one call. More are padded further, and outgrow a CPU's cache.
+CPU_DECODE_BATCH = 16
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -54,7 +57,11 @@ class StepAttention:
             else:
                 alike[chunk.blocks[0], chunk.guessed][row] = chunk
             row += len(chunk.tokens)
-        self._parts += [_Decode(group, store) for group in alike.values()]
+        for group in alike.values():
+            by_length = sorted(group.items(), key=lambda item: len(item[1].blocks))
+            most = CPU_DECODE_BATCH if store.is_cpu else len(group)
+            for first in range(0, len(group), most):
+                self._parts.append(_Decode(dict(by_length[first : first + most]), store))
 
     def attend(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scoring: Scoring

@@ -88,6 +88,14 @@ class EngineTest(unittest.TestCase):
         self.assertEqual(self.engine.metrics()["prefix_cache_hits_total"], 7 * 96)
         self.assert_sampled_from(self.base, jobs[-1])
 
+    def test_sequences_that_begin_alike_are_right_when_they_take_several_calls(self):
+        lengths = (40, 3, 21, 1, 34)
+        jobs = [generation(random_tokens(32, 0) + random_tokens(n, n)) for n in lengths]
+        with mock.patch("viveka.inference.embedded.attention.CPU_DECODE_BATCH", 2):
+            self.run_together(*jobs)
+        for job in jobs:
+            self.assert_sampled_from(self.base, job)
+
     def test_sequences_are_computed_once_for_as_long_as_they_are_alike(self):
         jobs = [generation(random_tokens(12, 0), count=24) for _ in range(4)]
         jobs[3].rng.seed(1)
