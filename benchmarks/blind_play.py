@@ -7,7 +7,7 @@
     curl 127.0.0.1:8765/3/5 -d 'upi_check_balance {}'   # one message of episode 5: a call a line
     curl 127.0.0.1:8765/3/5 -d 'say Done.'
 
-Twins never share a seat. docs/hard.md has the method and the figures.
+Twins never share a seat. docs/evidence.md has the method and the figures.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""What each recipe makes of a toy model that seldom finishes a payment. See docs/learning.md.
+"""What each recipe makes of a toy model that seldom finishes a payment. See docs/evidence.md.
 
 Run it as: python benchmarks/recipes.py [--seeds 5] [--start NAME] [RECIPE ...]
 """

@@ -1,6 +1,6 @@
 """Which architectures can be trained and played, decided before any weights are loaded.
 
-docs/models.md has the outcome for each family.
+docs/setup.md has the outcome for each family.
 """
 
 from __future__ import annotations

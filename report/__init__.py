@@ -1,4 +1,4 @@
-"""One offline HTML page for training runs and evaluations. docs/report.md describes it."""
+"""One offline HTML page for training runs and evaluations. docs/gate.md describes it."""
 
 from .page import write_report
 

@@ -61,6 +61,16 @@ class Docs(unittest.TestCase):
                     broken.append(f"{page.name}: {link}")
         self.assertEqual(broken, [])
 
+    def test_the_pages_that_the_source_names_exist(self):
+        named = {
+            (file.relative_to(ROOT).as_posix(), page)
+            for file in ROOT.glob("[!.]*/**/*.py")
+            if "families/" not in file.as_posix()  # their mock repositories have docs too
+            for page in re.findall(r"\bdocs/\w[\w-]*\.md", file.read_text(encoding="utf-8"))
+        }
+        self.assertTrue(named)
+        self.assertEqual([found for found in named if not (ROOT / found[1]).exists()], [])
+
     def test_every_setting_is_listed(self):
         page = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
         sections = load_config().model_dump()

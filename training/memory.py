@@ -1,4 +1,4 @@
-"""How much memory a run needs, and the sizes that follow from it. docs/doctor.md has the method.
+"""How much memory a run needs, and the sizes that follow from it. docs/setup.md has the method.
 
 Sizes come from total memory, never from what is free, so every process and every resume agrees.
 What loads transformers or TRL is imported late, because Unsloth has to come first.
