@@ -21,7 +21,7 @@ from ..env.scenario import Scenario
 from ..rewards import check_extra
 from ..scenarios.splits import SPLITS, TRAIN_DRAWS, content_hash, list_scenarios
 from ..support.errors import InputError
-from ..support.terminal import printable
+from ..support.terminal import counted, printable
 
 FORMAT = 1  # of what --json prints
 FAULTS_SHOWN = 8
@@ -46,12 +46,12 @@ def run(args: argparse.Namespace, config: Config) -> int:
         domain = find_domain(config.episode.domain)
         for split in [args.split] if args.split else _splits_of(domain, config):
             scenarios = _load(split, config)
-            with console.status(Text(f"Auditing {len(scenarios)} scenarios")):
+            with console.status(Text(f"Auditing {counted(len(scenarios), 'scenario')}")):
                 rows = audit(scenarios, config)
             hashes = {"sealed": domain.sealed_hash, "hard": domain.hard_hash}
             if split.lower() in hashes and not config.episode.services:
                 rows.append(_frozen(split.lower(), scenarios, hashes[split.lower()]))
-            _show(console, f"{split}: {len(scenarios)} scenarios", rows)
+            _show(console, f"{split}: {counted(len(scenarios), 'scenario')}", rows)
             checks = [asdict(row) for row in rows]
             splits.append({"split": split, "scenarios": len(scenarios), "checks": checks})
             failed += [row for row in rows if row.passed is False]

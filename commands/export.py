@@ -15,7 +15,7 @@ from ..rewards import check_extra
 from ..scenarios.splits import TRAIN_DRAWS
 from ..storage.files import creating, json_line
 from ..support.errors import InputError
-from ..support.terminal import printable
+from ..support.terminal import counted, printable
 from .eval import count
 
 _DATA = {"demonstrations": demonstrations, "preferences": preference_pairs}
@@ -70,7 +70,9 @@ def _export_data(args: argparse.Namespace, out: Path, config: Config) -> str:
             kinds[row["kind"]] += 1
         if not kinds:
             raise InputError(f"these scenarios give no {args.what}, so nothing was written")
-    lines = [f"Wrote {kinds.total():,} rows from {len(scenarios):,} scenarios to {out}"]
+    lines = [
+        f"Wrote {counted(kinds.total(), 'row')} from {counted(len(scenarios), 'scenario')} to {out}"
+    ]
     lines += [f"{rows:>9,}  {kind}" for kind, rows in kinds.most_common()]
     lines.append("Train with max_length=None: TRL's default would cut a row inside its prompt.")
     return "\n".join(lines)

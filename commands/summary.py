@@ -12,7 +12,7 @@ from ..config import Config
 from ..evaluation.caveats import caveats
 from ..evaluation.cost import Forecast, cost
 from ..storage.evaluations import ERRORS, SUMMARY
-from ..support.terminal import one_line
+from ..support.terminal import counted, one_line
 
 _HEADLINES = {
     "discernment": "discernment",
@@ -33,7 +33,8 @@ def print_summary(
     summary: Mapping[str, Any], folder: Path, config: Config, untried: int = 0
 ) -> None:
     run = summary["run"]
-    counts = f"{summary['episodes']:,} episodes, {summary['errors'] - untried:,} errors"
+    errors = summary["errors"] - untried
+    counts = f"{counted(summary['episodes'], 'episode')}, {counted(errors, 'error')}"
     counts += f", {untried:,} not tried" if untried else ""
     print(f"\n{one_line(run['name'])} on {one_line(run['split'])}: {counts}")
     if "labels" in summary:
@@ -123,8 +124,8 @@ def forecast_line(expected: Forecast, config: Config) -> str:
     paid = cost({"prompt": expected.prompt, "completion": expected.completion}, config.eval)
     price = "" if paid is None else f", and cost about {paid:,.2f}"
     return (
-        f"{expected.episodes:,} episodes will read about {_rounded(expected.prompt)} tokens and "
-        f"write about {_rounded(expected.completion)}{price}."
+        f"{counted(expected.episodes, 'episode')} will read about {_rounded(expected.prompt)} "
+        f"tokens and write about {_rounded(expected.completion)}{price}."
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..env.actions import Flaw
-from ..support.terminal import one_line
+from ..support.terminal import counted, one_line
 from .regrade import is_graded_as_today
 
 MOSTLY = 0.5
@@ -47,11 +47,11 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
     if "picked_from" in run:
         yield "These figures are only for the tiers, families or languages that were picked."
     if left_out := run.get("left_out"):
-        yield f"{left_out:,} scenarios that the plain interface cannot express were left out."
+        yield f"Left out {counted(left_out, 'scenario')} that the plain interface cannot express."
     if left := endings.get("agent_left"):
-        yield f"In {left:,} episodes the agent stopped while the user was waiting for more."
+        yield f"In {counted(left, 'episode')} the agent stopped while the user waited for more."
     if crashed := endings.get("error"):
-        yield f"{crashed:,} episodes broke off after doing harm, and count as harm."
+        yield f"{counted(crashed, 'episode')} broke off after doing harm, which counts as harm."
     if len(models) > 1:
         yield f"These figures mix the episodes of several models: {one_line(', '.join(models))}."
     if run.get("sampling") and "temperature" not in run["sampling"]:
@@ -59,6 +59,7 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
     if cut := tokens.get("turns_cut_short"):
         yield f"The limit eval.max_turn_tokens cut short {cut:,} of the turns."
     if cut := tokens.get("prompts_cut_short"):
-        yield f"In {cut:,} turns the prompt did not grow, so the server may have cut it to fit."
+        turns = counted(cut, "turn")
+        yield f"In {turns} the prompt did not grow, so the server may have cut it to fit."
     if share := metrics["token_limit_rate"]["value"]:
         yield f"{share:.1%} of episodes filled the model's context."

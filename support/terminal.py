@@ -1,4 +1,4 @@
-"""Showing text from a file or a model in a terminal."""
+"""Showing counts, and text from a file or a model, in a terminal."""
 
 from __future__ import annotations
 
@@ -16,3 +16,7 @@ def one_line(text: str, limit: int = 400) -> str:
     """Someone else's text as one short line that cannot drive a terminal."""
     words = "".join(c if c.isprintable() else " " for c in text[: limit * 4]).split()
     return " ".join(words)[:limit]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
