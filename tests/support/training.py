@@ -146,12 +146,14 @@ def _train_fluent_model(folder, config):
     optimizer = torch.optim.AdamW(model.parameters(), 1e-2, betas=(0.9, 0.95))
     steps, threads = 200, torch.get_num_threads()
     torch.set_num_threads(1)  # more only wait for each other at this size
+    # Without the ramp and the clipping, a CPU's rounding decides whether it is fluent on `dev`.
     for step in range(steps):
-        optimizer.param_groups[0]["lr"] = 1e-2 * (1 - step / steps)
+        optimizer.param_groups[0]["lr"] = 1e-2 * min((step + 1) / 20, 1 - step / steps)
         batch = [demonstrate(scenarios[4 * step + i], chat, config.episode, rng) for i in range(4)]
         ids = pad_sequence([torch.tensor(lesson.ids) for lesson in batch], batch_first=True)
         mask = pad_sequence([torch.tensor(lesson.weights) for lesson in batch], batch_first=True)
         model(ids, labels=ids.masked_fill(mask == 0, -100)).loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
     torch.set_num_threads(threads)

@@ -65,7 +65,7 @@ class Step(unittest.TestCase):
         ours, theirs = (torch.cat([part.flatten() for part in parts]) for parts in seen.values())
         self.assertLess((ours - theirs).norm(), 1e-3 * theirs.norm())
 
-    def step(self, *overrides):
+    def step(self, *overrides, score=mode.row_logprobs):
         """The losses of a warm-start step and a GRPO step, the latter's gradient, and its log."""
         shown = ("train.demonstration_weight=1", "warm_start.steps=1", "warm_start.lr=1e-5")
         trainer, gradients = self.build(*shown, "train.gradient_checkpointing=true", *overrides), []
@@ -78,7 +78,8 @@ class Step(unittest.TestCase):
 
         ((_, warm_start_loss),) = trainer.warm_start()
         trainer.add_callback(Keep())
-        trainer.train()
+        with mock.patch.object(mode, "row_logprobs", score):
+            trainer.train()
         (log,) = read_lines(self.folder / "metrics.jsonl")
         return torch.tensor([warm_start_loss, log["loss"]]), torch.cat(gradients), log
 
@@ -90,18 +91,18 @@ class Step(unittest.TestCase):
         def short_of_memory(model, row, temperature):
             scores = score(model, row, temperature)
             lengths.append(row.length)
-            if len(lengths) == 3:  # in GRPO, once a row has added its gradient
+            if len(lengths) == 2:  # once a row has added its gradient
                 raise torch.OutOfMemoryError
             return scores
 
         whole = self.step()
-        with mock.patch.object(mode, "row_logprobs", short_of_memory):
-            halved = self.step(f"train.row_tokens={whole[2]['forwarded_tokens'] - 1}")
+        two_rows = f"train.row_tokens={whole[2]['forwarded_tokens'] - 1}"
+        halved = self.step(two_rows, score=short_of_memory)
         for shared_losses, shared_gradient, _ in (whole, halved):
             torch.testing.assert_close(shared_losses, losses, atol=1e-5, rtol=1e-4)
             self.assertLess((shared_gradient - gradient).norm(), 1e-3 * gradient.norm())
         self.assertLess(whole[2]["forwarded_tokens"], alone["forwarded_tokens"] / 2)
-        self.assertEqual(halved[2]["forwarded_tokens"], sum(lengths[3:]))
+        self.assertEqual(halved[2]["forwarded_tokens"], sum(lengths[2:]))
 
     def test_a_sampler_that_disagrees_with_the_trainer_stops_the_run(self):
         trainer, decode = self.build(), Decoder._decode
