@@ -68,6 +68,7 @@ class ResumeTest(unittest.TestCase):
             f"train.output_dir={cls.runs}",
             f"train.max_steps={STEPS}",
             "train.max_staleness=0",
+            "train.lr=1e-4",  # at 2e-3, rounding grows until even two calm runs draw differently
             "train.save_steps=2",
             "warm_start.steps=1",
             "warm_start.lr=1e-4",
@@ -99,8 +100,8 @@ class ResumeTest(unittest.TestCase):
         self.assertEqual([step["step"] for step in steps], list(range(1, STEPS + 1)))
         self.assertLess(max(step["logprob_gap_max"] for step in steps), 1e-3)
         weights = [self.runs / run / "adapter/adapter_model.safetensors" for run in (name, "calm")]
-        # A fresh optimizer would move each weight by about train.lr, which is 2e-3, at once.
-        torch.testing.assert_close(*map(load_file, weights), atol=2e-4, rtol=0)
+        # A fresh optimizer would move each weight by about train.lr, which is 1e-4, at once.
+        torch.testing.assert_close(*map(load_file, weights), atol=1e-5, rtol=0)
 
     def test_the_teachers_help_is_logged_apart_and_then_ends(self):
         first, *_, last = read_lines(self.runs / "calm" / "metrics.jsonl")
