@@ -69,6 +69,7 @@ class ResumeTest(unittest.TestCase):
             f"train.max_steps={STEPS}",
             "train.max_staleness=0",
             "train.lr=1e-4",  # at 2e-3, rounding grows until even two calm runs draw differently
+            "train.seed=1",  # with 0, one CPU had a draw within 2e-8 of the edge between two tokens
             "train.save_steps=2",
             "warm_start.steps=1",
             "warm_start.lr=1e-4",
