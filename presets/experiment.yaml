@@ -1,10 +1,10 @@
 # The experiment in docs/evidence.md, sized for two CPU cores. benchmarks/experiment.py runs it.
-# GRPO's recipe is the default one.
+# GRPO's recipe is the default one, with fewer steps.
 format: 2
 
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
-  dtype: float32  # on a CPU with AMX, bfloat16 is quicker
+  dtype: float32  # on a CPU with AMX or AVX-512 BF16, bfloat16 is quicker
 
 episode:
   brief_prompt: true  # 425 tokens in place of 3,088
@@ -22,6 +22,7 @@ warm_start:
   lr: 2e-3
 
 train:
+  max_steps: 60
   row_tokens: 5120
   gradient_checkpointing: false
   wandb_project:
