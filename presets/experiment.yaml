@@ -18,7 +18,7 @@ server:
   engine: embedded
 
 warm_start:
-  steps: 400
+  steps: 300
   lr: 2e-3
 
 train:
