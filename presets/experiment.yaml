@@ -22,7 +22,7 @@ warm_start:
   lr: 2e-3
 
 train:
-  max_steps: 60
+  max_steps: 90
   row_tokens: 5120
   gradient_checkpointing: false
   wandb_project:
