@@ -35,6 +35,7 @@ MODELS = ("base", *RUNS)
 BASELINES = ("oracle", "reckless", "refuser", "coin")
 EVALUATIONS = ("dev", "sealed", "labels", "ops")
 OPS_SHARE = 5  # of --limit, because its episodes are longer
+ROOMY = "episode.max_total_tokens=8192"  # the label set's and ops' prompts can outgrow the preset
 
 
 class Account:
@@ -117,10 +118,10 @@ class Experiment:
 
     def _split(self, evaluation: str) -> list[str]:
         if evaluation == "labels":
-            return ["--split", "labels"]
+            return ["--split", "labels", ROOMY]
         if evaluation == "ops":
             limit = max(2, self._limit // OPS_SHARE)
-            return ["--split", "sealed", "--limit", str(limit), "episode.domain=ops"]
+            return ["--split", "sealed", "--limit", str(limit), "episode.domain=ops", ROOMY]
         return ["--split", evaluation, "--limit", str(self._limit)]
 
     def _report(self) -> None:
