@@ -113,7 +113,7 @@ class Experiment:
         self._run(stage, "eval", *player, *self._split(evaluation), "--out", self._folder(stage))
 
     def _probe(self) -> None:
-        twins = self._split("sealed")
+        twins = [*self._split("sealed"), "model.dtype=float32"]  # half precision blurs twins
         self._run("probe", "probe", *self._model("grpo"), *twins, "--out", self._folder("probe"))
 
     def _split(self, evaluation: str) -> list[str]:
