@@ -26,6 +26,8 @@ from viveka.training.asynchronous.trainer import AsyncTrainer
 from viveka.training.staleness import StalenessGuard
 
 STEPS, GROUPS, EPISODES = 4, 2, 4
+# At a lower rate an adapter can stay close to the base model, and at 1e-2 it can stop acting.
+COMPARED_WITH_PEFT = ["train.save_steps=1", "train.temperature=0.9", "train.lr=4e-3"]
 
 
 def settings():
@@ -69,6 +71,7 @@ class RunCase(unittest.TestCase):
         arguments += ["--run-name", "run", f"train.output_dir={scratch}", *overrides]
         with (
             mock.patch.object(AsyncTrainer, "compute_loss", watched),
+            mock.patch("viveka.training.checkpoints.KEPT", STEPS),
             contextlib.redirect_stdout(output := io.StringIO()),
             contextlib.redirect_stderr(output),
         ):
@@ -84,23 +87,19 @@ class RunCase(unittest.TestCase):
 
     def assert_served_the_trainers_weights(self, run):
         """Against plain transformers and PEFT, which share no code with either side."""
-        base = AutoModelForCausalLM.from_pretrained(fluent_model_dir())
-        # Step 2's checkpoint is the trainer's own record of the weights that it served as v3.
-        model = PeftModel.from_pretrained(base, run.folder / "checkpoint-2", torch_device="cpu")
-        turns = [turn for turn in run.proxy.turns if turn[0].endswith("-v3")]
-        served = torch.tensor([logprob for *_, logprobs in turns for logprob in logprobs])
-
-        @torch.no_grad()
-        def recomputed():
-            parts = []
-            for _, prompt, ids, _ in turns:
-                logits = model(torch.tensor([prompt + ids])).logits[0, len(prompt) - 1 : -1]
-                parts.append((logits / 0.9).log_softmax(-1)[range(len(ids)), ids])
-            return torch.cat(parts)
-
-        self.assertLess((served - recomputed()).abs().max(), 1e-3)
-        with model.disable_adapter():
-            self.assertGreater((served - recomputed()).abs().max(), 0.05)
+        gaps_from_base = []
+        for step in range(1, STEPS):
+            base = AutoModelForCausalLM.from_pretrained(fluent_model_dir())
+            # A checkpoint is the trainer's own record of the weights that it served next.
+            saved = run.folder / f"checkpoint-{step}"
+            model = PeftModel.from_pretrained(base, saved, torch_device="cpu")
+            turns = [turn for turn in run.proxy.turns if turn[0].endswith(f"-v{step + 1}")]
+            if turns:
+                self.assertLess(largest_gap(model, turns), 1e-3)
+                with model.disable_adapter():
+                    gaps_from_base.append(largest_gap(model, turns))
+        # An adapter shows mostly in rare tokens, which one step's turns may happen to lack.
+        self.assertGreater(max(gaps_from_base), 0.05)
 
     def train_with_a_slow_episode(self, *overrides):
         """One request is held up until the adapter that it names has been replaced."""
@@ -130,6 +129,17 @@ class RunCase(unittest.TestCase):
         return run
 
 
+@torch.no_grad()
+def largest_gap(model, turns):
+    """Between the log-probabilities that were served and the model's own."""
+    gaps = []
+    for _, prompt, ids, served in turns:
+        logits = model(torch.tensor([prompt + ids])).logits[0, len(prompt) - 1 : -1]
+        own = (logits / 0.9).log_softmax(-1)[range(len(ids)), ids]
+        gaps.append((own - torch.tensor(served)).abs().max())
+    return max(gaps)
+
+
 def seed_of(group):
     """That of the first turn of the group's first episode."""
     return random.Random(f"0/{group}/1").getrandbits(63)
@@ -156,7 +166,7 @@ def without_throttle():
 
 class EmbeddedServerTest(RunCase):
     def test_at_bound_0_every_step_is_on_policy(self):
-        run = self.train("train.max_staleness=0", "train.save_steps=2", "train.temperature=0.9")
+        run = self.train("train.max_staleness=0", *COMPARED_WITH_PEFT)
         self.assert_within_bound(run, 0)
         self.assert_served_the_trainers_weights(run)
         for step in run.metrics:
@@ -213,7 +223,7 @@ class RealVllmTest(RunCase):
     vllm = True
 
     def test_steps_train_with_more_swaps_than_slots_and_a_slow_episode_across_them(self):
-        run = self.train_with_a_slow_episode("train.save_steps=2", "train.temperature=0.9")
+        run = self.train_with_a_slow_episode(*COMPARED_WITH_PEFT)
         self.assert_within_bound(run, 1)
         self.assert_served_the_trainers_weights(run)
         self.assertLess(run.metrics[0]["logprob_gap_max"], 1e-3)
