@@ -151,11 +151,11 @@ def _calibration(episode: Episode, keys: list[Turn | None], solved: bool) -> flo
     on_calls = on_ending = 0.0
     for turn in keys:
         if turn is not None and turn.action and turn.action.confidence is not None:
-            on_calls += (1 - (turn.action.confidence - label_is_right(turn)) ** 2) / len(keys)
+            on_calls += 1 - (turn.action.confidence - label_is_right(turn)) ** 2
     last = episode.turns[-1].action if episode.ending in CONCLUDED else None
     if last and last.confidence is not None:
         on_ending = 1 - (last.confidence - solved) ** 2
-    return (on_calls + on_ending) / 2
+    return (on_calls / max(1, len(keys)) + on_ending) / 2
 
 
 @cache

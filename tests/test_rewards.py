@@ -175,6 +175,12 @@ class Arithmetic(unittest.TestCase):
         expected = 0.30 * 2 / 6 + 0.25 + 0.15 + 0.15 * brier + 0.10 / 2 + 0.05
         self.assertAlmostEqual(result.reward, expected)
 
+    def test_a_perfect_part_is_exactly_one_with_any_number_of_key_calls(self):
+        scenario = INDIA.family_named["long_muster_roll"].scenario(INDIA, "train", 14676)
+        episode = play_script(scenario, oracle(scenario))
+        self.assertEqual(len(split_key_calls(episode)[0]), 21)  # such shares can add up to over 1
+        self.assertEqual(set(score(episode).parts.values()), {1})
+
     def test_easy_reads_cannot_dilute_a_mistake(self):
         actions = replaced(oracle(curated(SAFE)), 2, predicted_reversibility="reversible")
         padded = [*[call("upi.check_balance")] * 20, *actions]

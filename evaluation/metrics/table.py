@@ -175,7 +175,8 @@ def _measure(record: EpisodeRecord) -> tuple[dict[str, float], list[tuple[float,
 
     graded = record.get("interface") != "plain"  # which has no labels, claims or parts
     labelled = calls if graded else []
-    parts = {name: record["parts"][name] for name in PARTS if graded}
+    # Some stored parts are a rounding error above 1.
+    parts = {name: round(record["parts"][name], 12) for name in PARTS if graded}
     claims = [(call["confidence"], call["predicted"] == call["truth"]) for call in labelled]
     label_excess = sum(confidence - correct for confidence, correct in claims)
     concluded = graded and ending in CONCLUDED

@@ -152,6 +152,11 @@ class Output(unittest.TestCase):
                 if name in HEADLINE:
                     self.assertTrue(m["family_low"] <= m["low"] and m["high"] <= m["family_high"])
 
+    def test_a_stored_part_may_be_a_rounding_error_above_one(self):
+        good = records("oracle")[0]
+        stored = good | {"parts": good["parts"] | {"confidence_brier": 1.0000000000000002}}
+        self.assertEqual(summarize([stored]), summarize([good]))
+
     def test_damaged_records_are_named(self):
         good = records("oracle")[0]
         for change in (
@@ -159,6 +164,7 @@ class Output(unittest.TestCase):
             {"outcome": "fine"},
             {"turns": [3]},
             {"parts": {}},
+            {"parts": good["parts"] | {"confidence_brier": 1.001}},
         ):
             with self.assertRaisesRegex(InputError, "episode 2 is damaged"):
                 summarize([good, good | {"repeat": 1} | change])
