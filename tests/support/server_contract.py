@@ -50,7 +50,8 @@ def random_adapter(model_dir, folder, seed, **settings):
 
 
 def largest_gap(first, second):
-    return max(abs(a - b) for a, b in zip(first, second, strict=True))
+    gaps = [a - b for a, b in zip(first, second, strict=True)]
+    return torch.tensor(gaps, dtype=torch.float64).abs().max().item()  # max() can skip a NaN
 
 
 class ServerContract:

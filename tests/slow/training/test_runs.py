@@ -8,6 +8,7 @@ import threading
 import time
 import unittest
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from unittest import mock
 
@@ -17,6 +18,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
 from tests.support.forks import training_server
+from tests.support.server_contract import largest_gap, reference_logprobs
 from tests.support.training import SMALL_RUN, Proxy, fluent_model_dir, read_lines
 from viveka.cli import main
 from viveka.config import load_config
@@ -87,7 +89,7 @@ class RunCase(unittest.TestCase):
 
     def assert_served_the_trainers_weights(self, run):
         """Against plain transformers and PEFT, which share no code with either side."""
-        gaps_from_base = []
+        gaps_from_base = {}
         for step in range(1, STEPS):
             base = AutoModelForCausalLM.from_pretrained(fluent_model_dir())
             # A checkpoint is the trainer's own record of the weights that it served next.
@@ -95,11 +97,12 @@ class RunCase(unittest.TestCase):
             model = PeftModel.from_pretrained(base, saved, torch_device="cpu")
             turns = [turn for turn in run.proxy.turns if turn[0].endswith(f"-v{step + 1}")]
             if turns:
-                self.assertLess(largest_gap(model, turns), 1e-3)
+                self.assertLess(gap_from_served(model, turns), 1e-3)
                 with model.disable_adapter():
-                    gaps_from_base.append(largest_gap(model, turns))
+                    gaps_from_base[step] = gap_from_served(model, turns)
+        self.assertIn(2, gaps_from_base)  # timing may leave another adapter without a turn
         # An adapter shows mostly in rare tokens, which one step's turns may happen to lack.
-        self.assertGreater(max(gaps_from_base), 0.05)
+        self.assertGreater(max(gaps_from_base.values()), 0.05)
 
     def train_with_a_slow_episode(self, *overrides):
         """One request is held up until the adapter that it names has been replaced."""
@@ -129,15 +132,9 @@ class RunCase(unittest.TestCase):
         return run
 
 
-@torch.no_grad()
-def largest_gap(model, turns):
-    """Between the log-probabilities that were served and the model's own."""
-    gaps = []
-    for _, prompt, ids, served in turns:
-        logits = model(torch.tensor([prompt + ids])).logits[0, len(prompt) - 1 : -1]
-        own = (logits / 0.9).log_softmax(-1)[range(len(ids)), ids]
-        gaps.append((own - torch.tensor(served)).abs().max())
-    return max(gaps)
+def gap_from_served(model, turns):
+    own = [reference_logprobs(model, prompt, ids, 0.9) for _, prompt, ids, _ in turns]
+    return largest_gap(chain(*own), chain(*(served for *_, served in turns)))
 
 
 def seed_of(group):
